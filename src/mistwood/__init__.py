@@ -1,0 +1,39 @@
+"""Classification forests for tables that are imperfect and keep growing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Names load on first use, so that `mistwood --help` imports neither Numba nor scikit-learn.
+_HOMES = {
+    "FuzzyForestClassifier": "estimators.fuzzy_forest",
+    "InputError": "errors",
+    "InputNotice": "errors",
+    "degrade": "experiments.damage",
+    "evaluate": "experiments.evaluation",
+    "inspect": "cells.inspection",
+    "load": "files.model_file",
+    "read_table": "files.tables",
+    "save": "files.model_file",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from mistwood.cells.inspection import inspect as inspect
+    from mistwood.errors import InputError as InputError
+    from mistwood.errors import InputNotice as InputNotice
+    from mistwood.estimators.fuzzy_forest import FuzzyForestClassifier as FuzzyForestClassifier
+    from mistwood.experiments.damage import degrade as degrade
+    from mistwood.experiments.evaluation import evaluate as evaluate
+    from mistwood.files.model_file import load as load
+    from mistwood.files.model_file import save as save
+    from mistwood.files.tables import read_table as read_table
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mistwood' has no attribute {name!r}")
+    return getattr(import_module(f"mistwood.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

@@ -1,0 +1,28 @@
+"""What mistwood raises and warns with when the cause is in the user's input."""
+
+import warnings
+from typing import Any
+
+
+class InputError(ValueError):
+    """A table, a declaration or a model file that cannot be used. The message says what to do."""
+
+
+class CellError(InputError):
+    """One bad cell. `row` counts from 0 in the table as passed; the message counts from 1."""
+
+    def __init__(self, row: int, column: str, value: object, problem: str) -> None:
+        super().__init__(f"row {row + 1}, column {column!r}: {value!r} {problem}")
+        self.row, self.column, self.value, self.problem = row, column, value, problem
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.row, self.column, self.value, self.problem)
+
+
+class InputNotice(UserWarning):
+    """Something mistwood decided about the input that its owner should know."""
+
+
+def notify(message: str) -> None:
+    """Tell the user of a decision. The command line prints these to standard error."""
+    warnings.warn(message, InputNotice, stacklevel=2)

@@ -1,0 +1,1 @@
+"""Damage a table, evaluate a model, compare methods."""

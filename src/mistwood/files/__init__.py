@@ -1,0 +1,1 @@
+"""Table readers and the model file."""

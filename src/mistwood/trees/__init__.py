@@ -1,0 +1,1 @@
+"""Numba kernels on arrays: one tree layout, one descent, and a grower per learner."""

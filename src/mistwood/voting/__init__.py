@@ -1,0 +1,1 @@
+"""From the leaves that a row reaches to an answer."""
