@@ -1,0 +1,85 @@
+"""Decimal commas and thousands marks: find which a file uses, and respell its numbers."""
+
+import polars as pl
+
+from mistwood.errors import InputError
+from mistwood.files.table_file import TableFile, refuse_cells
+
+_SPACERS = "'’ \u00a0\u202f\u2009"
+_THOUSANDS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
+_ADVICE = "say which mark is decimal with --decimal point or --decimal comma (decimal= in Python)"
+
+
+def _notation(decimal: str) -> str:
+    """A pattern for cells made of numbers written with this decimal mark.
+
+    Brackets and braces count only where a space or a semicolon parts their members: `[1,2]` is an
+    interval in any file.
+    """
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{_THOUSANDS[decimal]}\d{{3}})+|\d+)"
+    fraction = rf"[{decimal}]\d+"
+    number = rf"[-+−]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+−]?\d+)?"
+    amount = rf"{number}\s*(?:[%‰+]|[\pL°][\pL\d°/²³·^]*)?"
+    opening = r"(?i:nd|about|ca\.?)?\s*[<>≤≥＜＞~≈$€£]?=?\s*"
+    link = r"\s*(?:±|\+/?-|[-–—]|\.\.|to)\s*"
+    then = r"\s*(?:;|,\s)\s*"
+    member = rf"{number}\s*/[^,;{{}}]+"
+    return (
+        rf"^(?:{opening}{amount}(?:{link}{amount})?"
+        rf"|[\[(]\s*{number}(?:{then}{number})+\s*[\])]"
+        rf"|\{{\s*{member}(?:{then}{member})*\}})$"
+    ).replace(r"\d", "[0-9]")
+
+
+NOTATION = {decimal: _notation(decimal) for decimal in ".,"}
+
+
+def with_decimal_points(table: TableFile, decimal: str | None, separator: str) -> pl.DataFrame:
+    """The frame with its numbers and notations in decimal points and without thousands marks."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
+    texts = [column for column in table.frame if column.dtype == pl.String]
+    # Semicolons are what decimal-comma spreadsheets write, so there `1.234` is in doubt as well.
+    doubtful = "[.,]" if separator == ";" or decimal == "," else ","
+    marked = rf"[0-9]{doubtful}[0-9]|^{doubtful}[0-9]|[0-9][{_SPACERS}][0-9]{{3}}"
+    if not any(column.str.contains(marked).any() and _is_numeric(column) for column in texts):
+        return table.frame
+    numeric = [column for column in texts if _is_numeric(column)]
+    decimal = decimal or _shown_mark(table, numeric, doubtful)
+    return table.frame.with_columns(_respelled(column, decimal) for column in numeric)
+
+
+def _is_numeric(column: pl.Series) -> bool:
+    """Whether most of the cells with a digit in them are numbers or notations."""
+    cells = column.filter(column.str.contains("[0-9]")).head(10_000)
+    fits = cells.str.contains(NOTATION["."]) | cells.str.contains(NOTATION[","])
+    return fits.sum() > len(cells) / 2
+
+
+def _shown_mark(table: TableFile, numeric: list[pl.Series], doubtful: str) -> str:
+    """The decimal mark that some cell proves and none contradicts."""
+    fits = [(c, c.str.contains(NOTATION["."]), c.str.contains(NOTATION[","])) for c in numeric]
+    shows_point = pl.Float64 in table.frame.dtypes or any(
+        (point & ~comma).any() for _, point, comma in fits
+    )
+    if shows_point:
+        problem = f"has a decimal comma, but other cells have decimal points; {_ADVICE}"
+        for column, point, comma in fits:
+            refuse_cells(column, comma & ~point, table.lines, problem)
+        return "."
+    if any((comma & ~point).any() for _, point, comma in fits):
+        return ","
+    for column, point, _ in fits:
+        in_doubt = point & column.str.contains(rf"[0-9]{doubtful}[0-9]{{3}}")
+        refuse_cells(column, in_doubt, table.lines, f"can be read in two ways; {_ADVICE}")
+    return "."
+
+
+def _respelled(column: pl.Series, decimal: str) -> pl.Series:
+    cells = column
+    for _ in range(2):  # Matches cannot overlap, so one pass takes every other mark.
+        cells = cells.str.replace_all(rf"([0-9]){_THOUSANDS[decimal]}([0-9]{{3}})", "${1}${2}")
+    if decimal == ",":
+        cells = cells.str.replace_all(r",([0-9])", ".${1}")
+    cells = cells.str.replace_all(r"\s*;\s*", ", ")
+    return cells.zip_with(column.str.contains(NOTATION[decimal]).fill_null(False), column)

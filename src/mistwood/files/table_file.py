@@ -1,0 +1,45 @@
+"""What every reader returns: the table, and what its file said beside the cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mistwood.errors import InputError
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table with the facts about it that are not columns."""
+
+    frame: pl.DataFrame
+    lines: NDArray[np.int64]
+    """The line of the file on which each row starts, counting from 1."""
+    target: str | None = None
+    """The column that the file declares as its output, if its format can say so."""
+    weights: NDArray[np.float64] | None = None
+    """One weight per row, if the file gives any."""
+
+    def filter(self, keep: pl.Series) -> "TableFile":
+        """The rows where `keep` is true, with their lines and weights."""
+        if keep.all():
+            return self
+        mask = keep.to_numpy()
+        weights = None if self.weights is None else self.weights[mask]
+        return TableFile(self.frame.filter(keep), self.lines[mask], self.target, weights)
+
+
+class LineError(InputError):
+    """A fault on one line. `read_table` puts the file's name in front."""
+
+    def __init__(self, line: int, problem: str, column: str | None = None) -> None:
+        place = f"line {line}" if column is None else f"line {line}, column {column!r}"
+        super().__init__(f"{place}: {problem}")
+
+
+def refuse_cells(cells: pl.Series, bad: pl.Series, lines: NDArray[np.int64], problem: str) -> None:
+    """Raise for the first of `cells` that `bad` marks, if there is one."""
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise LineError(lines[row], f"{cells[row]!r} {problem}", cells.name)
