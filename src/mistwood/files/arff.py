@@ -116,8 +116,9 @@ def _column(attribute: Attribute, tokens: pl.Series, lines: Indices) -> pl.Serie
     if not tokens.has_nulls() or attribute.dtype == pl.String:
         return values
     # A sparse row omits zeros: the number 0, the first level, the start of 1970.
-    zero = pl.Series([0], dtype=pl.UInt32).cast(values.dtype, strict=False)
-    return values.zip_with(tokens.is_not_null(), zero)
+    dtype = values.dtype
+    zero = dtype.categories.head(1) if isinstance(dtype, pl.Enum) else pl.Series([0])
+    return values.zip_with(tokens.is_not_null(), zero.cast(dtype)) if len(zero) else values
 
 
 def _typed(attribute: Attribute, text: pl.Series) -> tuple[pl.Series, str]:

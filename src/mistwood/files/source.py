@@ -7,6 +7,7 @@ import os
 import sys
 import zlib
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -16,9 +17,16 @@ STANDARD_INPUT = "-"
 MAX_DECOMPRESSED_BYTES = 2 * 2**30
 
 # Left to choose among every code page, the detector takes a short table's one `±` or `µ` for
-# Japanese or Chinese. Tables are also far less like prose than its default threshold expects.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_CHAOS_ALLOWED = 100.0
+# Japanese or Chinese. It also ranks by likeness to prose, which garbles UTF-8 tables full of
+# symbols, so that ranking is switched off: the first encoding that fits every byte wins.
+_DETECTOR_SETTINGS: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "preemptive_behaviour": False,
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 100.0,
+    "language_threshold": 2.0,
+}
 
 
 def source_name(path: str | os.PathLike[str]) -> str:
@@ -68,9 +76,7 @@ def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
 
 
 def _detect(content: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=_CHAOS_ALLOWED, preemptive_behaviour=False
-    ).best()
+    match = charset_normalizer.from_bytes(content, **_DETECTOR_SETTINGS).best()
     if match is None:
         raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text; name its --encoding")
     if not match.encoding.startswith("utf"):
