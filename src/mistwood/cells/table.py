@@ -1,10 +1,11 @@
 """A table after reading: every cell as a number, a level, or something less exact."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 class Shapes(NamedTuple):
@@ -49,3 +50,64 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def take(self, rows: ArrayLike | slice) -> "Cells":
+        """The cells of some distinct rows, in the order given."""
+        chosen = rows if isinstance(rows, slice) else row_indices(rows, len(self))
+        values = self.values[chosen]
+        if not len(self.shapes.row) and not len(self.mixtures.row):
+            return Cells(values)
+        new_row = np.full(len(self), -1, np.int64)
+        new_row[chosen] = np.arange(len(values))
+        return Cells(values, _renumber(self.shapes, new_row), _renumber(self.mixtures, new_row))
+
+    @staticmethod
+    def concat(parts: Sequence["Cells"]) -> "Cells":
+        """The rows of several tables of one schema, one table after another."""
+        starts = np.cumsum([0, *map(len, parts[:-1])])
+        placed = list(zip(parts, starts, strict=True))
+        shapes = [part.shapes._replace(row=part.shapes.row + at) for part, at in placed]
+        mixtures = [part.mixtures._replace(row=part.mixtures.row + at) for part, at in placed]
+        return Cells(
+            np.concatenate([part.values for part in parts]),
+            in_order(join_entries(shapes)),
+            in_order(join_entries(mixtures)),
+        )
+
+
+Entries = TypeVar("Entries", Shapes, Mixtures)
+
+
+def row_indices(rows: ArrayLike | slice, n_rows: int) -> NDArray[np.int64]:
+    """Turn a slice, a mask or a list of rows into an array of indices."""
+    if isinstance(rows, slice):
+        return np.arange(*rows.indices(n_rows), dtype=np.int64)
+    chosen = np.asarray(rows)
+    return np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64, copy=False)
+
+
+def join_entries(parts: Sequence[Entries]) -> Entries:
+    """Put one or more lists of entries end to end."""
+    return parts[0]._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+
+
+def in_order(entries: Entries) -> Entries:
+    """Sort by column and row. The levels of one cell keep their order."""
+    order = np.lexsort((entries.row, entries.column))
+    return entries._make(array[order] for array in entries)
+
+
+def _renumber(entries: Entries, new_row: NDArray[np.int64]) -> Entries:
+    moved = entries._replace(row=new_row[entries.row])
+    kept = moved.row >= 0
+    return in_order(moved._make(array[kept] for array in moved))
+
+
+class ColumnCells(NamedTuple):
+    """The cells of one column. The entries of `shapes` and `mixtures` all say column 0."""
+
+    values: NDArray[np.float64]
+    shapes: Shapes = Shapes()
+    mixtures: Mixtures = Mixtures()
+    unknown: NDArray[np.int64] = np.empty(0, np.int64)
+    """The rows that name a level which the column does not have."""

@@ -1,0 +1,40 @@
+"""Finding out from the cells whether a comma is a decimal mark."""
+
+import numpy as np
+import polars as pl
+
+from mistwood.cells.sources import Source
+from mistwood.cells.trapezoids import Floats
+
+_NOT_THREE = r"(?:[0-9]{1,2}|[0-9]{4,})"
+_SHOWS_COMMA = (
+    rf"(?:^|[^0-9.,])(?:[0-9]+,{_NOT_THREE}|(?:0|[0-9]{{4,}}|[0-9]{{1,3}}(?:\.[0-9]{{3}})+),[0-9]+)"
+    r"(?:$|[^0-9.,]|\.\.)"
+)
+_SHOWS_POINT = rf"[0-9]\.{_NOT_THREE}(?:$|[^0-9])|(?:^|[^0-9])0\.[0-9]|,[0-9]{{3}}[.,][0-9]"
+_LIST = r"^\s*[\[({\]][^;]*$"
+"""In brackets without a semicolon, commas part the corners."""
+_SAMPLED_ROWS = 1000
+
+
+def shown_decimal(source: Source) -> str:
+    """The mark that a column with commas shows to be decimal, or "" if it shows none."""
+    if "," not in "".join(source.remainder.distinct):
+        return ""
+    text = pl.col("text")
+    listed = text.str.contains(_LIST)
+    point, comma = (
+        pl.DataFrame({"text": source.texts.distinct})
+        .select(
+            point=text.str.contains(_SHOWS_POINT).any(),
+            comma=(text.str.contains(_SHOWS_COMMA) & ~listed).any(),
+        )
+        .row(0)
+    )
+    return "." if point else "," if comma else ""
+
+
+def has_fractions(numbers: Floats) -> bool:
+    """Whether plain numbers near the top of a table show that its decimal mark is the point."""
+    top = numbers[:_SAMPLED_ROWS]
+    return bool((top > np.floor(top)).any())

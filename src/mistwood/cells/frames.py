@@ -1,0 +1,140 @@
+"""Any accepted table behind one face, converted a column at a time and only when asked."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mistwood.cells import series
+from mistwood.cells.limits import MAX_COLUMNS, check_limit
+from mistwood.errors import InputError
+
+_NUMBER_DTYPES = frozenset(
+    [pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8]
+    + [pl.UInt64, pl.UInt32, pl.UInt16, pl.UInt8]
+)
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The names of the columns, if the table has names and they are all text."""
+    if isinstance(X, np.ndarray):
+        return None if X.dtype.names is None else list(X.dtype.names)
+    if isinstance(X, pl.LazyFrame):
+        return X.collect_schema().names()
+    names = list(X.column_names if hasattr(X, "column_names") else getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def as_frame(X: Any) -> pl.DataFrame:
+    """Any accepted table as a polars frame. Unnamed columns are called x0, x1 and so on.
+
+    Polars has no ordered categorical: `ordered_levels` gives the orders that a frame cannot hold.
+    """
+    if isinstance(X, pl.DataFrame):
+        return X
+    frame = Frame(X)
+    return pl.DataFrame({name: frame.column(at, name) for at, name in enumerate(frame.names)})
+
+
+def ordered_levels(X: Any) -> dict[str, list[str]]:
+    """The levels of each ordered pandas categorical, by column name."""
+    if not series.is_pandas(X, "DataFrame"):
+        return {}
+    return {
+        name: series.category_names(name, dtype)
+        for name, dtype in zip(Frame(X).names, X.dtypes, strict=True)
+        if getattr(dtype, "ordered", False)
+    }
+
+
+class Frame:
+    """A NumPy array, a list of rows, or a pandas, polars or Arrow table."""
+
+    def __init__(self, X: Any) -> None:
+        self._table = _as_table(X)
+        self.n_rows: int = self._table.shape[0]
+        self.n_columns: int = self._table.shape[1]
+        check_limit(self.n_columns, MAX_COLUMNS, "The table", "columns", "Is it transposed?")
+
+    def check_filled(self) -> None:
+        """Refuse a table without rows or without columns, in scikit-learn's words."""
+        for count, things in ((self.n_rows, "sample(s)"), (self.n_columns, "feature(s)")):
+            if count == 0:
+                raise InputError(
+                    f"Found array with 0 {things} (shape={(self.n_rows, self.n_columns)}) "
+                    "while a minimum of 1 is required."
+                )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The table's own names, or x0, x1 and so on."""
+        names = column_names(self._table) or [f"x{at}" for at in range(self.n_columns)]
+        if len(set(names)) < len(names):
+            repeated = Counter(names).most_common(1)[0][0]
+            raise InputError(f"Several columns are named {repeated!r}. Give each its own name.")
+        return tuple(map(str, names))
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64] | None:
+        """The whole table as floats, if it holds only numbers. No copy is made if none is due."""
+        table = self._table
+        if isinstance(table, np.ndarray):
+            return table.astype(np.float64, copy=False) if table.dtype.kind in "biuf" else None
+        if isinstance(table, pl.DataFrame):
+            if not set(map(type, table.dtypes)) <= _NUMBER_DTYPES:
+                return None
+            return table.to_numpy().astype(np.float64, copy=False)
+        if all(isinstance(each, np.dtype) and each.kind in "iuf" for each in set(table.dtypes)):
+            return np.asarray(table.to_numpy(np.float64))
+        return None
+
+    def column(self, position: int, name: str) -> pl.Series:
+        """One column. `name` is what an error calls it."""
+        table = self._table
+        if isinstance(table, pl.DataFrame):
+            return series.from_polars(table.to_series(position))
+        if isinstance(table, np.ndarray):
+            return series.from_numpy(name, table[:, position])
+        label = table.columns[position]
+        by_label = isinstance(label, str) and table.columns.is_unique
+        return series.from_pandas(name, table[label] if by_label else table.iloc[:, position])
+
+
+def _as_table(X: Any) -> Any:
+    if isinstance(X, pl.DataFrame) or series.is_pandas(X, "DataFrame"):
+        return X
+    if isinstance(X, pl.LazyFrame):
+        return X.collect()
+    if hasattr(X, "column_names") and hasattr(X, "__arrow_c_stream__"):
+        return pl.DataFrame(X)
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        return pl.DataFrame({name: series.from_numpy(name, X[name]) for name in X.dtype.names})
+    if hasattr(X, "toarray"):
+        raise TypeError("Sparse data is not supported. Pass a dense array: X.toarray().")
+    array = _as_array(X)
+    if array.dtype.kind == "c":
+        raise series.refuse_complex("X")
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a 2D array or a data frame, got {array.ndim}D {type(X).__name__} instead. "
+            "Reshape your data with array.reshape(-1, 1) if it is one column, or "
+            "array.reshape(1, -1) if it is one row."
+        )
+    return array
+
+
+def _as_array(X: Any) -> NDArray[Any]:
+    if isinstance(X, np.ma.MaskedArray):
+        gap: Any = np.nan if X.dtype.kind in "biuf" else None
+        return np.where(np.ma.getmaskarray(X), gap, X.data)
+    if not isinstance(X, (list, tuple)):
+        return np.asarray(X)
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise InputError("Every row of X must have the same number of single cells.") from None
+    # NumPy writes the numbers of a mixed list as text; as objects they stay what they were.
+    return np.array(X, object) if array.dtype.kind in "US" else array

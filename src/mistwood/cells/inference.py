@@ -1,0 +1,114 @@
+"""Deciding what one column is, from its cells and from what the user declared."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from mistwood.cells import dates, identifiers, levels, numbers
+from mistwood.cells.declarations import Declaration
+from mistwood.cells.notation import Form
+from mistwood.cells.schema import Column
+from mistwood.cells.sources import Source
+from mistwood.cells.spellings import merge_spellings
+from mistwood.cells.table import ColumnCells
+
+_MAX_UNITS = 6
+"""More different words than this after the numbers are not units, but streets or codes."""
+
+
+def may_be_numeric(source: Source, declared: Declaration) -> bool:
+    """Whether the column's text has to meet the notation parser."""
+    if declared.type is None:
+        return source.is_text and not source.has_declared_levels
+    return source.is_text and declared.type == "numeric" and not declared.column.dates
+
+
+def infer_column(source: Source, declared: Declaration, find_ids: bool = True) -> Column | None:
+    """Describe a source whose remainder has been parsed. An id gives None."""
+    column, kind, date_format = declared
+    find_ids = find_ids and kind is None
+    if kind == "ordered":
+        return _ordered(source, column)
+    if kind == "categorical" or (kind is None and source.has_declared_levels):
+        return _categorical(source, replace(column, declared=kind), find_ids)
+    if not source.is_temporal and not column.dates and source.remainder.distinct:
+        column = replace(column, dates=dates.find_dates(source, column, date_format))
+    if source.is_temporal or column.dates:
+        return replace(column, style=dates.date_style(source, column))
+    if kind is None and not _is_mostly_numeric(source, column):
+        return _categorical(source, column, find_ids)
+    if find_ids and identifiers.has_id_name(source.name):
+        if identifiers.are_row_numbers(source.numbers):
+            return None
+    return _numeric(source, column, is_declared=kind is not None)
+
+
+def widen_range(column: Column, cells: ColumnCells) -> Column:
+    """Let the column's lowest and highest take in these cells."""
+    corners = cells.shapes.corners
+    seen = np.concatenate([cells.values, corners[np.isfinite(corners)]])
+    seen = seen[seen != numbers.nondetect_limit(column)]
+    lowest = float(np.fmin.reduce(seen, initial=column.lowest))
+    return replace(
+        column, lowest=lowest, highest=float(np.fmax.reduce(seen, initial=column.highest))
+    )
+
+
+def _is_mostly_numeric(source: Source, column: Column) -> bool:
+    notation = numbers.column_notation(source, column)
+    if notation is None:
+        return True
+    cells = np.bincount(notation.form, source.remainder.counts(), len(Form))
+    n_words = cells[Form.WORD]
+    units = numbers.count_units(source, notation, _count_plain(source, column))
+    if len(units) > _MAX_UNITS:
+        n_words += units.total() - units[""]
+    n_numbers = units[""] if len(units) > _MAX_UNITS else units.total()
+    return bool(n_words == 0 or (n_numbers > 0 and n_numbers + cells[Form.NONDETECT] > n_words))
+
+
+def _count_plain(source: Source, column: Column) -> int:
+    return int(np.count_nonzero(~np.isnan(numbers.plain_numbers(source, column))))
+
+
+def _numeric(source: Source, column: Column, is_declared: bool) -> Column:
+    if isinstance(source.series.dtype, pl.Boolean):
+        column = replace(column, style="boolean")
+    if source.notation is not None:
+        column = replace(column, unit=_find_unit(source, column))
+    column = widen_range(column, numbers.read_numbers(source, column))
+    return replace(column, blank=column.lowest == np.inf and not is_declared)
+
+
+def _find_unit(source: Source, column: Column) -> str:
+    """The commonest unit. Bare numbers may stand beside percentages, but beside no other unit."""
+    notation = numbers.column_notation(source, column)
+    units = numbers.count_units(source, notation, _count_plain(source, column))
+    if units.keys() == {"", "%"}:
+        return "%"
+    unit = max(sorted(units), key=units.__getitem__, default="")
+    if unit not in ("", "%") and notation is not None:
+        plain = np.flatnonzero(~np.isnan(numbers.plain_numbers(source, column)))
+        bare = source.remainder.rows_with((notation.unit == "") & (notation.form >= Form.NUMBER))
+        source.refuse(np.concatenate([plain, bare]), numbers.mixed_units(unit))
+    return unit
+
+
+def _categorical(source: Source, column: Column, find_ids: bool) -> Column | None:
+    counts = levels.count_spellings(source, column)
+    if find_ids and identifiers.are_id_texts(source, counts):
+        return None
+    if not counts:
+        return replace(column, blank=True)
+    found = set(counts)
+    if not source.has_declared_levels or column.merge_case:
+        found = set(merge_spellings(source.name, counts, column.merge_case).values())
+    return replace(column, kind="categorical", levels=levels.sorted_levels(source.name, found))
+
+
+def _ordered(source: Source, column: Column) -> Column:
+    column = replace(column, kind="ordered")
+    unknown = levels.read_levels(source, column).unknown
+    source.refuse(unknown, "is not in the column's declared order. Correct it, or add it there.")
+    return column

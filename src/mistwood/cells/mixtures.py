@@ -1,0 +1,93 @@
+"""Cells and labels that name several levels: `{red, white}` and `{0.7/red, 0.3/white}`."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mistwood.cells.trapezoids import Floats
+
+Indices = NDArray[np.int64]
+
+BAD_WEIGHTS = "needs weights that are not negative, and at least one above 0."
+_MEMBER = r"(?s)^\s*(?:(?P<weight>-?[0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)\s*/)?\s*(?P<name>.*?)\s*$"
+
+
+class Members(NamedTuple):
+    """The levels that texts name: one entry for each, with the index of its text."""
+
+    owner: Indices
+    names: list[str]
+    weight: Floats
+
+
+class Shares(NamedTuple):
+    """Entries ordered by owner and level. The shares of one owner sum to 1."""
+
+    owner: Indices
+    level: Indices
+    share: Floats
+
+
+def is_set(text: str) -> bool:
+    """Whether a text is written in braces."""
+    return "{" in text and text.lstrip().startswith("{") and text.rstrip().endswith("}")
+
+
+def split_sets(texts: list[str], sets: list[bool]) -> Members:
+    """The members of the texts marked as sets. Any other text is its own only member."""
+    marked = np.array(sets, bool)
+    single = np.flatnonzero(~marked)
+    names = [texts[at] for at in single.tolist()]
+    if len(single) == len(texts):
+        return Members(single, names, np.ones(len(single)))
+    owners = np.flatnonzero(marked)
+    members = (
+        pl.LazyFrame({"owner": owners, "text": [texts[at].strip()[1:-1] for at in owners]})
+        .with_columns(pl.col("text").str.split(","))
+        .explode("text")
+        .with_columns(pl.col("text").str.extract_groups(_MEMBER))
+        .unnest("text")
+        .with_columns(pl.col("weight").cast(pl.Float64).fill_null(1.0))
+        .collect()
+    )
+    return Members(
+        np.concatenate([single, members["owner"].to_numpy()]),
+        names + members["name"].to_list(),
+        np.concatenate([np.ones(len(single)), members["weight"].to_numpy()]),
+    )
+
+
+def badly_weighted(members: Members, n_texts: int) -> NDArray[np.bool_]:
+    """Which texts have weights that cannot be made into shares."""
+    total = np.bincount(members.owner, members.weight, n_texts)
+    negative = np.bincount(members.owner, members.weight < 0, n_texts) > 0
+    return np.asarray(negative | (total <= 0) | np.isinf(total))
+
+
+def to_shares(members: Members, level: Indices) -> Shares:
+    """Add up each text's weights by level, leaving out members whose level is negative."""
+    kept = (level >= 0) & (members.weight > 0)
+    width = int(level.max(initial=0)) + 1
+    pairs, pair = np.unique(members.owner[kept] * width + level[kept], return_inverse=True)
+    owner, weight = pairs // width, np.bincount(pair, members.weight[kept])
+    return Shares(owner, pairs % width, weight / np.bincount(owner, weight)[owner])
+
+
+def heaviest(shares: Shares, n_texts: int) -> Indices:
+    """The level with the largest share in each text (the first on a tie), or -1 if it has none."""
+    order = np.lexsort((-shares.share, shares.owner))
+    owners, first = np.unique(shares.owner[order], return_index=True)
+    best = np.full(n_texts, -1, np.int64)
+    best[owners] = shares.level[order[first]]
+    return best
+
+
+def repeat_shares(shares: Shares, owners: Indices) -> Shares:
+    """The entries of each of `owners` in turn, now owned by its position in that list."""
+    starts = np.searchsorted(shares.owner, owners)
+    sizes = np.searchsorted(shares.owner, owners, side="right") - starts
+    position = np.repeat(np.arange(len(owners)), sizes)
+    entry = np.arange(len(position)) + (starts - (np.cumsum(sizes) - sizes))[position]
+    return Shares(position, shares.level[entry], shares.share[entry])

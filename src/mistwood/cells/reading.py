@@ -1,0 +1,148 @@
+"""From a table to its cells: learning the schema on the way, or following one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mistwood.cells.companions import join_companions
+from mistwood.cells.dates import read_dates
+from mistwood.cells.frames import Frame, ordered_levels
+from mistwood.cells.learning import learn_schema
+from mistwood.cells.levels import read_levels
+from mistwood.cells.numbers import INFINITE, read_numbers
+from mistwood.cells.schema import DATE_STYLES, Column, Schema
+from mistwood.cells.sources import Source, Sources, parse_remainders
+from mistwood.cells.table import Cells, ColumnCells, Entries, Mixtures, Shapes, join_entries
+from mistwood.cells.trapezoids import Floats
+from mistwood.errors import CellError, InputError, notify
+
+_UNKNOWN_LEVELS = ("missing", "error")
+
+
+def learn_cells(X: Any, columns: Mapping[Any, Any] | None = None) -> tuple[Schema, Cells]:
+    """Work out how to read a table, and read it. `columns` overrides what would be inferred."""
+    frame = Frame(X)
+    frame.check_filled()
+    sources = Sources(frame, {name: at for at, name in enumerate(frame.names)})
+    schema = learn_schema(sources, columns, ordered_levels(X))
+    return schema, read_sources(sources, schema, "error")
+
+
+def read_cells(X: Any, schema: Schema, unknown_levels: str = "missing") -> Cells:
+    """Read a table as the schema says, taking its columns by position.
+
+    A level that the schema lacks is missing, with one notice for the whole table, or with
+    `unknown_levels="error"` an error.
+    """
+    if unknown_levels not in _UNKNOWN_LEVELS:
+        raise InputError(f'unknown_levels must be "missing" or "error", not {unknown_levels!r}.')
+    is_floats = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2
+    if is_floats and schema.is_plain and X.shape[1] == len(schema.names) and len(X):
+        return Cells(_finite(X, schema))
+    return read_sources(open_sources(X, schema), schema, unknown_levels)
+
+
+def open_sources(X: Any, schema: Schema) -> Sources:
+    """The columns of a table under the schema's names."""
+    frame = Frame(X)
+    frame.check_filled()
+    if frame.n_columns != len(schema.names):
+        raise InputError(
+            f"X has {frame.n_columns} features, but mistwood is expecting {len(schema.names)} "
+            "features as input."
+        )
+    return Sources(frame, schema.positions)
+
+
+def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells:
+    """Read the inputs of a schema, reusing whatever `sources` has already parsed."""
+    block = sources.frame.numbers
+    if block is not None and schema.is_plain:
+        return Cells(_finite(block, schema))
+    values = np.empty((sources.frame.n_rows, len(schema.inputs)), order="F")
+    due: dict[int, Column] = {}
+    for at, column in enumerate(schema.inputs):
+        if column.is_plain and block is not None:
+            values[:, at] = block[:, schema.positions[column.name]]
+        elif column.is_plain and _is_plain(sources[column.name], column):
+            values[:, at] = sources[column.name].numbers
+        else:
+            due[at] = column
+    read = dict(zip(due, _read_inputs(sources, list(due.values()), schema), strict=True))
+    for at, cells in read.items():
+        values[:, at] = cells.values
+    unknown = {due[at].name: cells for at, cells in read.items() if len(cells.unknown)}
+    _report_unknown(unknown, sources, unknown_levels)
+    return Cells(
+        _finite(values, schema),
+        _gather(Shapes(), {at: cells.shapes for at, cells in read.items()}),
+        _gather(Mixtures(), {at: cells.mixtures for at, cells in read.items()}),
+    )
+
+
+def read_columns(sources: Sources, columns: list[Column]) -> list[ColumnCells]:
+    """Read source columns each on its own, with one run of the notation parser for them all."""
+    numeric = [c for c in columns if c.kind == "numeric" and c.style not in DATE_STYLES]
+    for column in numeric:
+        sources[column.name].use_decimal(column.decimal)
+    parse_remainders([sources[column.name] for column in numeric])
+    return [_read_column(sources[column.name], column) for column in columns]
+
+
+def _is_plain(source: Source, column: Column) -> bool:
+    source.use_decimal(column.decimal)
+    return not source.is_temporal and not source.remainder.distinct
+
+
+def _read_column(source: Source, column: Column) -> ColumnCells:
+    if column.kind != "numeric":
+        return read_levels(source, column)
+    if column.blank and (column.declared or source.is_temporal):
+        return ColumnCells(np.full(len(source), np.nan))
+    if column.style in DATE_STYLES or (column.style == "duration" and source.is_temporal):
+        return read_dates(source, column)
+    return read_numbers(source, column)
+
+
+def _read_inputs(sources: Sources, inputs: list[Column], schema: Schema) -> list[ColumnCells]:
+    columns = {column.name: column for column in inputs if column.name in schema.positions}
+    columns |= {column.name: column for column in schema.companions}
+    parts = dict(zip(columns, read_columns(sources, list(columns.values())), strict=True))
+    return [
+        join_companions(column, parts, sources) if column.companions else parts[column.name]
+        for column in inputs
+    ]
+
+
+def _finite(values: Floats, schema: Schema) -> Floats:
+    infinite = np.isinf(values)
+    if np.count_nonzero(infinite):
+        row, at = np.argwhere(infinite)[0].tolist()
+        raise CellError(row, schema.inputs[at].name, float(values[row, at]), INFINITE)
+    return values
+
+
+def _gather(empty: Entries, by_column: dict[int, Entries]) -> Entries:
+    parts = [
+        entries._replace(column=entries.column + at)
+        for at, entries in by_column.items()
+        if len(entries.row)
+    ]
+    return join_entries(parts) if parts else empty
+
+
+def _report_unknown(unknown: dict[str, ColumnCells], sources: Sources, policy: str) -> None:
+    examples = []
+    for name, cells in unknown.items():
+        error = sources[name].error(
+            cells.unknown[0],
+            'names a level not seen in training. With unknown_levels="missing" it counts as missing.',
+        )
+        if policy == "error":
+            raise error
+        examples.append(f"{len(cells.unknown)} in {name!r}, such as {error.value!r}")
+    if examples:
+        total = sum(len(cells.unknown) for cells in unknown.values())
+        count = "1 cell has" if total == 1 else f"{total} cells have"
+        notify(f"{count} a level not seen in training, read as missing: {'; '.join(examples[:5])}.")

@@ -1,0 +1,131 @@
+"""How the columns of a table are read. A model keeps this, so that it never has to guess twice."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Corners = tuple[float, float, float, float]
+
+CURRENCIES = "$€£¥"
+DATE_STYLES = ("date", "datetime", "time")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column as learners see it, and the spelling of its cells."""
+
+    name: str
+    kind: str = "numeric"
+    """"numeric", "categorical" or "ordered"."""
+    levels: tuple[str, ...] = ()
+    sets: tuple[tuple[str, Corners], ...] = ()
+    cuts: tuple[float, ...] = ()
+    blank: bool = False
+    """No cell had a value, so the kind is still open: see `growth.grow_schema`."""
+    declared: str | None = None
+    """"categorical" if the user said so, which a blank column has to remember."""
+    style: str = "number"
+    """"number", "boolean", or in seconds: "date" and "datetime" (since 1970), "time", "duration"."""
+    unit: str = ""
+    lowest: float = math.inf
+    """The least number seen, which is what `ND` lies below."""
+    highest: float = -math.inf
+    missing: tuple[str, ...] = ()
+    decimal: str = ""
+    """The decimal mark, or "" if nothing showed it."""
+    dates: str = ""
+    error_is: str = "deviation"
+    merge_case: bool | None = None
+    bounds: tuple[str, ...] = ()
+    """Companion columns: low and high, or four corners."""
+    error: tuple[str, ...] = ()
+    """Companion columns: one error, or plus and minus."""
+    qualifier: str | None = None
+
+    @property
+    def companions(self) -> tuple[str, ...]:
+        """The other source columns that this one is built from."""
+        return self.bounds + self.error + (() if self.qualifier is None else (self.qualifier,))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a number in the source is this column's value as it stands."""
+        adjusted = self.missing or self.companions or self.declared or self.unit == "%"
+        return self.kind == "numeric" and self.style not in DATE_STYLES and not adjusted
+
+    @cached_property
+    def level_index(self) -> dict[str, int]:
+        """The position of each level."""
+        return {level: index for index, level in enumerate(self.levels)}
+
+    def show(self, value: float) -> str:
+        """Write a value in the user's terms. Between two ordered levels, give the nearer."""
+        if math.isnan(value):
+            return "missing"
+        if self.levels:
+            return self.levels[round(min(max(value, 0), len(self.levels) - 1))]
+        if math.isinf(value):
+            return str(value)
+        if self.style in (*DATE_STYLES, "duration"):
+            return _show_seconds(value, self.style)
+        if self.style == "boolean" and value in (0, 1):
+            return "true" if value else "false"
+        if self.unit == "%":
+            return f"{_show_number(100 * value)}%"
+        if self.unit and self.unit in CURRENCIES:
+            return self.unit + _show_number(value)
+        return f"{_show_number(value)} {self.unit}".rstrip()
+
+
+def _show_number(value: float) -> str:
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}"
+
+
+def _show_seconds(seconds: float, style: str) -> str:
+    try:
+        elapsed = timedelta(seconds=round(seconds))
+        moment = datetime(1970, 1, 1) + elapsed
+    except OverflowError:
+        return f"{seconds:.6g} s"
+    if style == "duration":
+        return f"-{-elapsed}" if seconds < 0 else str(elapsed)
+    return str({"date": moment.date(), "time": moment.time(), "datetime": moment}[style])
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The source columns of a table, and the inputs that are made of them."""
+
+    names: tuple[str, ...]
+    inputs: tuple[Column, ...]
+    group: str | None = None
+    companions: tuple[Column, ...] = ()
+    """How to read the numeric columns that only serve as bounds or errors of an input."""
+    ids: tuple[str, ...] = ()
+    """The columns left out because they name rows."""
+
+    @cached_property
+    def needed(self) -> tuple[str, ...]:
+        """The source columns that reading looks at. The others may hold anything."""
+        used = {name for column in self.inputs for name in (column.name, *column.companions)}
+        return tuple(name for name in self.names if name in used)
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int64]:
+        """The number of levels of each categorical input, and 0 for the others."""
+        counts = [len(c.levels) if c.kind == "categorical" else 0 for c in self.inputs]
+        return np.array(counts, np.int64)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The position of each source column."""
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a table of numbers is its own cells."""
+        return len(self.inputs) == len(self.names) and all(c.is_plain for c in self.inputs)

@@ -1,0 +1,176 @@
+"""A source column, and the views of it that reading needs, each worked out at most once.
+
+Text is dictionary-coded first, so that whatever follows is done once per distinct spelling.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mistwood.cells.frames import Frame
+from mistwood.cells.limits import MAX_CELL_LENGTH
+from mistwood.cells.notation import Notation, parse_notation
+from mistwood.cells.series import number_text
+from mistwood.errors import CellError
+
+_SHORT = 1000
+"""Up to this many cells, a dict codes a column before a polars query has started."""
+
+
+class Texts(NamedTuple):
+    """Cells as codes into their distinct spellings. Null cells are not listed."""
+
+    distinct: list[str]
+    rows: NDArray[np.int64]
+    codes: NDArray[np.int64]
+
+    def counts(self) -> NDArray[np.int64]:
+        """How many cells have each spelling."""
+        return np.bincount(self.codes, minlength=len(self.distinct))
+
+    def rows_with(self, spellings: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """The rows whose spelling is marked."""
+        return self.rows[spellings[self.codes]]
+
+
+NO_TEXTS = Texts([], np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+def code_texts(series: pl.Series, rows: NDArray[np.int64] | None = None) -> Texts:
+    """Dictionary-code a series of any dtype, or some of its rows."""
+    if rows is None:
+        rows = np.arange(len(series))
+    if len(series) <= _SHORT:
+        cells, seen = series.to_list(), dict[object, int]()
+        filled = [row for row in rows.tolist() if cells[row] is not None]
+        codes = np.array([seen.setdefault(cells[row], len(seen)) for row in filled], np.int64)
+        return Texts([_spell(cell) for cell in seen], np.array(filled, np.int64), codes)
+    if series.has_nulls():
+        rows = rows[series.is_not_null().to_numpy()[rows]]
+    if len(rows) < len(series):
+        series = series.gather(rows)
+    distinct, codes = _code_long(series)
+    return Texts([_spell(cell) for cell in distinct.to_list()], rows, codes)
+
+
+def _code_long(series: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    if series.dtype == pl.String:
+        distinct = series.unique(maintain_order=True)
+        return distinct, series.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+    keys = series.to_physical().to_numpy()
+    if isinstance(series.dtype, (pl.Enum, pl.Categorical)) and len(keys):
+        some_row = np.full(int(keys.max()) + 1, -1)
+        some_row[keys] = np.arange(len(keys))
+        used = some_row >= 0
+        return series.gather(some_row[used]), (np.cumsum(used) - 1)[keys]
+    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return series.gather(first), codes
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    return number_text(cell) if isinstance(cell, float) else str(cell)
+
+
+class Source:
+    """One column of the user's table."""
+
+    def __init__(self, name: str, series: pl.Series) -> None:
+        self.name, self.series = name, series
+        dtype = series.dtype
+        self.has_declared_levels = isinstance(dtype, (pl.Enum, pl.Categorical))
+        self.is_text = self.has_declared_levels or isinstance(dtype, pl.String)
+        self.is_temporal = dtype.is_temporal()
+        self.decimal = ""
+        """The decimal mark by which text is read. Set it before asking for `numbers`."""
+        self.notation: Notation | None = None
+        """What `remainder` says, once `parse_remainders` has run."""
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @cached_property
+    def texts(self) -> Texts:
+        """Every cell as text."""
+        return self._checked(code_texts(self.series))
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """The cells that are plain numbers, and NaN for the others. Not to be written to."""
+        series = self.series
+        if self.is_temporal or (self.is_text and self.decimal == ","):
+            return np.full(len(series), np.nan)
+        if self.has_declared_levels:
+            series = series.cast(pl.String)
+        return series.cast(pl.Float64, strict=False).to_numpy()
+
+    @cached_property
+    def remainder(self) -> Texts:
+        """The filled cells that are not plain numbers."""
+        if not self.is_text and not self.is_temporal:
+            return NO_TEXTS
+        rows = np.flatnonzero(np.isnan(self.numbers))
+        n_null = self.series.null_count()
+        if len(rows) == n_null:
+            return NO_TEXTS
+        if len(rows) == len(self):
+            return self.texts
+        return self._checked(code_texts(self.series, rows))
+
+    def use_decimal(self, decimal: str) -> None:
+        """Read text by this decimal mark from now on."""
+        if (decimal == ",") != (self.decimal == ","):
+            self.notation = None
+            for view in ("numbers", "remainder"):
+                vars(self).pop(view, None)
+        self.decimal = decimal
+
+    def error(self, row: int | np.integer, problem: str) -> CellError:
+        """The error for one cell."""
+        value = self.series[int(row)]
+        if isinstance(value, str) and len(value) > 80:
+            value = value[:77] + "..."
+        return CellError(int(row), self.name, value, problem)
+
+    def refuse(self, rows: NDArray[np.int64], problem: str) -> None:
+        """Raise the error for the first of these rows, if there is one."""
+        if len(rows):
+            raise self.error(rows.min(), problem)
+
+    def _checked(self, texts: Texts) -> Texts:
+        if max(map(len, texts.distinct), default=0) > MAX_CELL_LENGTH:
+            too_long = np.array([len(text) > MAX_CELL_LENGTH for text in texts.distinct])
+            problem = f"is longer than the limit of {MAX_CELL_LENGTH:,} characters"
+            self.refuse(texts.rows_with(too_long), f"{problem}. Declare the column ignored.")
+        return texts
+
+
+class Sources(dict[str, Source]):
+    """The columns of a frame by name. One that nobody asks for is never converted."""
+
+    def __init__(self, frame: Frame, positions: dict[str, int]) -> None:
+        super().__init__()
+        self.frame, self.positions = frame, positions
+
+    def __missing__(self, name: str) -> Source:
+        self[name] = Source(name, self.frame.column(self.positions[name], name))
+        return self[name]
+
+
+def parse_remainders(sources: list[Source]) -> None:
+    """Set the `notation` of each source, parsing all their remainders together."""
+    for comma in (False, True):
+        due = [s for s in sources if s.notation is None and (s.decimal == ",") == comma]
+        due = [source for source in due if source.remainder.distinct]
+        if not due:
+            continue
+        notation = parse_notation([text for s in due for text in s.remainder.distinct], comma)
+        start = 0
+        for source in due:
+            stop = start + len(source.remainder.distinct)
+            source.notation = notation._make(array[start:stop] for array in notation)
+            start = stop

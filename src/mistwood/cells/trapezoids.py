@@ -1,0 +1,57 @@
+"""Between four corners for every row and the compact form, where plain numbers cost nothing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mistwood.cells.table import ColumnCells, Shapes
+
+Floats = NDArray[np.float64]
+
+ABOUT_WIDTH = 0.1
+"""`~x` is the triangle that reaches this share of |x| to each side of x."""
+
+
+def interval(low: Floats | float, high: Floats | float) -> Floats:
+    """The corners of intervals. An infinite end makes a one-sided limit."""
+    return np.stack(np.broadcast_arrays(low, low, high, high), axis=-1)
+
+
+def about(centre: Floats) -> Floats:
+    """The corners of `~centre`."""
+    reach = ABOUT_WIDTH * np.abs(centre)
+    return np.stack([centre - reach, centre, centre, centre + reach], axis=-1)
+
+
+def is_reversed(corners: Floats) -> NDArray[np.bool_]:
+    """Which trapezoids have a corner below the one before it."""
+    return np.asarray((corners[:, 1:] < corners[:, :-1]).any(axis=1))
+
+
+def stand_ins(corners: Floats) -> Floats:
+    """The centre of gravity of each trapezoid, or the finite edge of a one-sided one."""
+    a, b, c, d = corners.T / 2  # Halved, so that no difference overflows.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rise, fall = (b - a) / (d - a), (c - a) / (d - a)
+        share = (1 + fall + fall**2 - rise**2) / (3 * (1 + fall - rise))
+        centre = np.where(b - a == d - c, a + d, 2 * (a + share * (d - a)))
+        centre = np.where(np.isinf(a), c + d, np.where(np.isinf(d), a + b, centre))
+    return np.where(a == d, corners[:, 0], np.where(np.isinf(centre), np.nan, centre))
+
+
+def compact(
+    values: Floats, rows: NDArray[np.int64], corners: Floats, deviation: Floats
+) -> ColumnCells:
+    """Set `rows` of a column to trapezoids, listing only the imprecise. Overwrites `values`."""
+    centres = stand_ins(corners)
+    values[rows] = centres
+    kept = ((corners[:, 0] < corners[:, 3]) | (deviation > 0)) & ~np.isnan(centres)
+    column = np.zeros(np.count_nonzero(kept), np.int64)
+    return ColumnCells(values, Shapes(rows[kept], column, corners[kept], deviation[kept]))
+
+
+def expand(cells: ColumnCells) -> tuple[Floats, Floats]:
+    """The corners and the deviation of every row."""
+    corners, deviation = interval(cells.values, cells.values), np.zeros(len(cells.values))
+    corners[cells.shapes.row] = cells.shapes.corners
+    deviation[cells.shapes.row] = cells.shapes.deviation
+    return corners, deviation
