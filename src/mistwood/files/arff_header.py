@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from mistwood.errors import InputError
-from mistwood.files.table_file import LineError
+from mistwood.files.table_file import LineError, checked_name
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # As in Weka, commas and spaces both part tokens. A quote that is never closed is a token alone.
@@ -70,7 +70,7 @@ def _attribute(tokens: list[str], line: int) -> Attribute:
     if len(tokens) < 2:
         raise LineError(line, "an attribute needs a name and a type")
     name, kind, *rest = unquote(pl.Series(tokens)).to_list()
-    kind = kind.lower()
+    name, kind = checked_name(name, line), kind.lower()
     if _NUMERIC.fullmatch(kind):
         return Attribute(name, pl.Float64())
     if kind == "string":

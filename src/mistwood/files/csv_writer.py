@@ -1,21 +1,25 @@
 """Writing a frame as CSV that a spreadsheet shows, and `read_table` reads, as it was meant."""
 
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import polars as pl
 
 from mistwood.files.formula_guard import guard
 
 _ROWS_PER_WRITE = 100_000
+_Quoting = Literal["necessary", "non_numeric"]
 
 
 def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
     """Write UTF-8 with commas and decimal points. Formula-like names and cells are guarded."""
     names = guard(pl.Series(frame.columns, dtype=pl.String))
     columns = [_guarded(column).alias(name) for column, name in zip(frame, names, strict=True)]
-    for start in range(0, max(frame.height, 1), _ROWS_PER_WRITE):
-        block = pl.DataFrame(columns).slice(start, _ROWS_PER_WRITE)
-        file.write(block.write_csv(include_header=start == 0).encode())
+    # Quoted, another separator in a name cannot be taken for this file's separator.
+    style: _Quoting = "non_numeric" if names.str.contains(r"[;|\t]").any() else "necessary"
+    guarded = pl.DataFrame(columns)
+    file.write(guarded.clear().write_csv(quote_style=style).encode())
+    for block in guarded.iter_slices(_ROWS_PER_WRITE):
+        file.write(block.write_csv(include_header=False).encode())
 
 
 def _guarded(column: pl.Series) -> pl.Series:

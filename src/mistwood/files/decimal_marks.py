@@ -42,9 +42,9 @@ def with_decimal_points(table: TableFile, decimal: str | None, separator: str) -
     # Semicolons are what decimal-comma spreadsheets write, so there `1.234` is in doubt as well.
     doubtful = "[.,]" if separator == ";" or decimal == "," else ","
     marked = rf"[0-9]{doubtful}[0-9]|^{doubtful}[0-9]|[0-9][{_SPACERS}][0-9]{{3}}"
-    if not any(column.str.contains(marked).any() and _is_numeric(column) for column in texts):
-        return table.frame
     numeric = [column for column in texts if _is_numeric(column)]
+    if not any(column.str.contains(marked).any() for column in numeric):
+        return table.frame
     decimal = decimal or _shown_mark(table, numeric, doubtful)
     return table.frame.with_columns(_respelled(column, decimal) for column in numeric)
 

@@ -2,21 +2,22 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from mistwood.errors import notify
 from mistwood.files.decimal_marks import with_decimal_points
 from mistwood.files.delimited_layout import Layout, find_layout, records
 from mistwood.files.formula_guard import unguard
-from mistwood.files.plain_numbers import as_plain_numbers
-from mistwood.files.table_file import LineError, TableFile
+from mistwood.files.plain_numbers import as_plain_numbers, as_whole_numbers
+from mistwood.files.table_file import LineError, TableFile, checked_name
 
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _PLAIN_FLOAT = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)?")
 _SURE_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE].*)?")
@@ -32,7 +33,11 @@ def read_delimited(text: bytes, name: str, separator: str | None, decimal: str |
     table = _read_regular(text, layout, names, floats) or _read_irregular(text, layout, names)
     table = _without_blanks(table, layout)
     frame = with_decimal_points(table, decimal, layout.separator)
-    return TableFile(pl.DataFrame([as_plain_numbers(column) for column in frame]), table.lines)
+    table = _with_numbers(TableFile(frame, table.lines))
+    if _ends_with_totals(table.frame):
+        notify(f"{name}: line {table.lines[-1]} holds totals, and is left out")
+        return _with_numbers(TableFile(table.frame.head(-1), table.lines[:-1]))
+    return table
 
 
 def _column_names(layout: Layout) -> list[str]:
@@ -45,7 +50,7 @@ def _column_names(layout: Layout) -> list[str]:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise LineError(header.line, f"{count} columns are named {name!r}; rename all but one")
-    return names
+    return [checked_name(name, header.line) for name in names]
 
 
 def _looks_like_a_row(layout: Layout) -> bool:
@@ -78,9 +83,8 @@ def _float_positions(layout: Layout) -> set[int]:
 def _parse(
     text: bytes, separator: str, names: list[str], floats: set[int], skip: int = 0
 ) -> pl.DataFrame:
-    # Columns go by position here: polars reads a name such as `*` or `^a$` as a pattern.
-    schema = {str(at): pl.Float64 if at in floats else pl.String for at in range(len(names))}
-    frame = pl.read_csv(
+    schema = {name: pl.Float64 if at in floats else pl.String for at, name in enumerate(names)}
+    return pl.read_csv(
         text,
         has_header=False,
         separator=separator,
@@ -88,8 +92,6 @@ def _parse(
         skip_lines=skip,
         raise_if_empty=False,
     )
-    frame.columns = names
-    return frame
 
 
 def _read_regular(
@@ -97,21 +99,31 @@ def _read_regular(
 ) -> TableFile | None:
     """Read a file that has one full row on each line. Any other file gives None."""
     skip, separator = layout.header.last_line, layout.separator
-    if separator == " " or (b'"' in text and f'{separator} "'.encode() in text):
+    if separator == " " or not _has_tidy_quotes(text, separator):
         return None
     try:
         frame = _parse(text, separator, names, floats, skip)
     except pl.exceptions.PolarsError:
         return _read_regular(text, layout, names, set()) if floats else None
-    # polars pads a short row with nulls, and lets a quoted cell run over a line end.
-    if frame.to_series(-1).has_nulls() or b'"' in text:
-        body = b"".join(text.split(b"\n", skip)[skip:]).removesuffix(b"\n")
-        if body.count(b"\n") + 1 != frame.height or _has_short_rows(body, separator, frame):
-            return None
+    if _has_short_rows(text, skip, separator, frame):
+        return None
     return TableFile(frame, np.arange(frame.height, dtype=np.int64) + skip + 1)
 
 
-def _has_short_rows(body: bytes, separator: str, frame: pl.DataFrame) -> bool:
+def _has_tidy_quotes(text: bytes, separator: str) -> bool:
+    """Whether quotes only ever enclose a whole cell on one line. polars misreads stray ones."""
+    if b'"' not in text:
+        return True
+    ends = rf"\x{ord(separator):02x}\n"
+    tidy = rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{ends}]*)[{ends}])*\z'
+    return bool(pl.Series([text.decode()]).str.contains(tidy)[0])
+
+
+def _has_short_rows(text: bytes, skip: int, separator: str, frame: pl.DataFrame) -> bool:
+    """Whether polars padded any row with nulls, which it does without a word."""
+    if not frame.to_series(-1).has_nulls():
+        return False
+    body = text.split(b"\n", skip)[-1]
     inside_cells = sum(
         column.str.count_matches(separator, literal=True).sum()
         for column in frame
@@ -132,7 +144,7 @@ def _read_irregular(text: bytes, layout: Layout, names: list[str]) -> TableFile:
             raise LineError(line, _ragged(len(cells), named, layout.separator))
         writer.writerow(cells[:width] + [""] * (width - len(cells)))
         lines.append(line)
-    starts: NDArray[np.int64] = np.array(lines, dtype=np.int64)
+    starts = np.array(lines, dtype=np.int64)
     return TableFile(_parse(regular.getvalue().encode(), ",", names, set()), starts)
 
 
@@ -147,7 +159,7 @@ def _ragged(found: int, expected: int, separator: str) -> str:
 
 def _without_blanks(table: TableFile, layout: Layout) -> TableFile:
     """Trim cells, and drop empty rows and the empty columns that have no name."""
-    columns = [_trimmed(column) if column.dtype == pl.String else column for column in table.frame]
+    columns = [_trimmed(as_whole_numbers(column)) for column in table.frame]
     frame = pl.DataFrame(
         column
         for column, heading in zip(columns, layout.header.cells, strict=True)
@@ -158,4 +170,18 @@ def _without_blanks(table: TableFile, layout: Layout) -> TableFile:
 
 
 def _trimmed(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
     return unguard(column.str.strip_chars()).replace("", None)
+
+
+def _with_numbers(table: TableFile) -> TableFile:
+    return TableFile(pl.DataFrame(map(as_plain_numbers, table.frame)), table.lines)
+
+
+def _ends_with_totals(frame: pl.DataFrame) -> bool:
+    """Whether the last row calls itself a total, and in some column is the sum of the rest."""
+    if frame.height < 3 or not any(_TOTAL.fullmatch(str(cell)) for cell in frame.row(-1)):
+        return False
+    sums = ((column.head(-1).sum(), column[-1]) for column in frame if column.dtype.is_numeric())
+    return any(last and math.isclose(above, last, rel_tol=1e-4) for above, last in sums)

@@ -38,8 +38,9 @@ class Layout(NamedTuple):
 def records(text: bytes, separator: str) -> Iterator[Record]:
     """Yield the records that have something in them."""
     lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="\n")
-    padded_quotes = (re.sub(r'" +$', '"', line) if line.endswith(" \n") else line for line in lines)
-    reader = csv.reader(padded_quotes, delimiter=separator, skipinitialspace=True, strict=True)
+    padding = re.compile(rf'(?<!")" +(?={re.escape(separator)}|$)')
+    unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -6,15 +6,26 @@ import polars as pl
 _CODE = r"^(?:0\d+|[+-]?\d{17,})$"
 
 
+def as_whole_numbers(column: pl.Series) -> pl.Series:
+    """`column` as integers if every filled cell is a plain one, else unchanged."""
+    numbers = _cast_all(column, pl.Int64())
+    if numbers is None or column.filter(column.str.starts_with("0")).str.contains(_CODE).any():
+        return column
+    return numbers
+
+
 def as_plain_numbers(column: pl.Series) -> pl.Series:
     """`column` as integers or floats if every filled cell is a plain number, else unchanged."""
+    column = as_whole_numbers(column)
+    numbers = _cast_all(column, pl.Float64())
+    return column if numbers is None or column.str.contains(_CODE).any() else numbers
+
+
+def _cast_all(column: pl.Series, dtype: pl.DataType) -> pl.Series | None:
     if column.dtype != pl.String or not column.count():
-        return column
-    if column.head(100).cast(pl.Float64, strict=False).count() < column.head(100).count():
-        return column
-    for dtype in (pl.Int64, pl.Float64):
-        numbers = column.cast(dtype, strict=False)
-        if numbers.count() == column.count():
-            suspects = column.filter(column.str.starts_with("0")) if dtype == pl.Int64 else column
-            return column if suspects.str.contains(_CODE).any() else numbers
-    return column
+        return None
+    for cells in (column.head(100), column):  # The first few rule out most text at no cost.
+        numbers = cells.cast(dtype, strict=False)
+        if numbers.count() < cells.count():
+            return None
+    return numbers

@@ -72,6 +72,8 @@ def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
         raise InputError("it holds NUL characters; if it is text, name its --encoding")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not content.endswith(b"\n"):
+        content += b"\n"
     return content.removeprefix(codecs.BOM_UTF8)
 
 

@@ -38,6 +38,13 @@ class LineError(InputError):
         super().__init__(f"{place}: {problem}")
 
 
+def checked_name(name: str, line: int) -> str:
+    """`name`, unless polars would take it for a pattern that selects other columns."""
+    if name.startswith("^") and name.endswith("$"):
+        raise LineError(line, "a name cannot both start with ^ and end with $; rename it", name)
+    return name
+
+
 def refuse_cells(cells: pl.Series, bad: pl.Series, lines: NDArray[np.int64], problem: str) -> None:
     """Raise for the first of `cells` that `bad` marks, if there is one."""
     if bad.any():
