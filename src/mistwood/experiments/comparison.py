@@ -1,0 +1,143 @@
+"""Score several methods on the same tables, folds and damage."""
+
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mistwood.cells.frames import as_frame
+from mistwood.cells.labels import Labels, read_labels
+from mistwood.errors import InputNotice
+from mistwood.experiments import metrics
+from mistwood.experiments.cache import Result, ResultCache, fingerprint
+from mistwood.experiments.damage import degrade
+from mistwood.experiments.folds import Fold, make_folds
+from mistwood.experiments.predictions import seeded_clone, try_model
+from mistwood.progress import track
+
+RESULT_SCHEMA = {
+    **dict.fromkeys(("table", "condition", "contender"), pl.String()),
+    **dict.fromkeys(("seed", "fold"), pl.Int64()),
+    **dict.fromkeys(("accuracy", "brier", "seconds"), pl.Float64()),
+}
+
+
+class Condition(NamedTuple):
+    """Arguments for `degrade`. Scores always go by the true labels."""
+
+    damage: Mapping[str, float]
+    test_rows_only: bool = False
+
+
+class Contender(NamedTuple):
+    """A classifier, and the transformer that gives it a table it can read, if it needs one.
+
+    They are kept apart so that a fold is prepared once for all who share a `preparation`, and so
+    that two preparations that happen to give the same arrays share one cached fit.
+    """
+
+    model: Any
+    preparation: Any = None
+
+
+CONDITIONS = {
+    "clean": Condition({}),
+    "missing": Condition({"missing": 0.3}),
+    "missing-later": Condition({"missing": 0.3}, test_rows_only=True),
+    "intervals": Condition({"intervals": 0.5}),
+    "error-bars": Condition({"error_bars": 1.0}),
+    "limits": Condition({"limits": 1.0}),
+    "wrong-labels": Condition({"wrong_labels": 0.2}),
+}
+
+
+def score_contenders(
+    contenders: Mapping[str, Contender],
+    tables: Mapping[str, tuple[Any, Any]],
+    conditions: Mapping[str, Condition],
+    *,
+    folds: int = 5,
+    seeds: Sequence[int] = (0,),
+    cache: str | Path | None = None,
+    progress: bool = False,
+) -> pl.DataFrame:
+    """Return a row for each table, condition, contender, seed and fold.
+
+    A seed draws the folds and the damage, and seeds each model whose `random_state` is None.
+    `seconds` is the time that the model took to fit and answer, without its preparation. Results
+    are kept in the folder `cache`, and reused for the same data and parameters.
+    """
+    results, rows = ResultCache(cache), []
+    runs = list(product(conditions, tables, seeds))
+    for condition, table, seed in track(runs, len(runs), "Comparing", progress):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", InputNotice)  # each fold would repeat them
+            trials = _trials(*tables[table], conditions[condition], folds, seed)
+            for (fold, trial), name in product(enumerate(trials), contenders):
+                place = {"table": table, "condition": condition, "seed": seed, "fold": fold}
+                rows.append({**place, "contender": name, **trial.score(contenders[name], results)})
+    return pl.DataFrame(rows, schema=RESULT_SCHEMA)
+
+
+@dataclass
+class _Trial:
+    """One fold of one damaged table."""
+
+    train: Any
+    test: Any
+    train_labels: NDArray[Any]
+    truth: NDArray[Any]
+    labels: Labels
+    fold: Fold
+    seed: int
+    prepared: dict[str, "_Trial"] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(self.train, self.test, self.train_labels, self.truth, self.fold)
+
+    def score(self, contender: Contender, results: ResultCache) -> Result:
+        """Look under the table as it is, then under its prepared form, and only then fit."""
+        model, preparation = seeded_clone(contender.model, self.seed), contender.preparation
+
+        def compute() -> Result:
+            if preparation is None:
+                return self._fit(model)
+            return self._prepare(preparation).score(Contender(model), results)
+
+        return results.fetch(fingerprint(self.key, model, preparation), compute)
+
+    def _prepare(self, preparation: Any) -> "_Trial":
+        name = fingerprint(preparation)
+        if name not in self.prepared:
+            steps = seeded_clone(preparation, self.seed)
+            train = steps.fit_transform(self.train, self.train_labels)
+            test = steps.transform(self.test)
+            self.prepared[name] = replace(self, train=train, test=test, prepared={})
+        return self.prepared[name]
+
+    def _fit(self, model: Any) -> Result:
+        classes = self.labels.classes.tolist()
+        began = time.perf_counter()
+        model.fit(self.train, self.train_labels)
+        outcomes = try_model(model, self.test, self.fold.test, self.labels, classes)
+        seconds = time.perf_counter() - began
+        accuracy, brier = metrics.accuracy(outcomes), metrics.brier(outcomes)
+        return {"accuracy": accuracy, "brier": brier, "seconds": seconds}
+
+
+def _trials(X: Any, y: Any, condition: Condition, folds: int, seed: int) -> Iterator[_Trial]:
+    labels, truth = read_labels(y), np.asarray(y)
+    damaged, given = degrade(X, y, seed=seed, **condition.damage)
+    source, source_labels = (as_frame(X), truth) if condition.test_rows_only else (damaged, given)
+    for fold in make_folds(labels.codes, folds, seed):
+        train, test = source[fold.train], damaged[fold.test]
+        yield _Trial(train, test, source_labels[fold.train], truth, labels, fold, seed)

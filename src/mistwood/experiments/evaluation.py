@@ -1,0 +1,189 @@
+"""How well a model does on rows that it has not seen."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from mistwood.cells.frames import as_frame
+from mistwood.cells.labels import Labels, read_labels
+from mistwood.cells.reading import learn_cells
+from mistwood.errors import CellError, InputError, InputNotice
+from mistwood.experiments.folds import (
+    Fold,
+    Rows,
+    make_folds,
+    number_groups,
+    require_count,
+    take_rows,
+)
+from mistwood.experiments.predictions import Outcomes, find_class, pool, seeded_clone, try_model
+from mistwood.experiments.scorecard import Scorecard, score
+from mistwood.progress import track
+
+Weights = NDArray[np.float64] | None
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    folds: int = 5,
+    repeats: int = 1,
+    seed: int = 0,
+    groups: Any = None,
+    sample_weight: Any = None,
+    fitted: bool = False,
+    progress: bool = False,
+) -> Scorecard:
+    """Cross-validate a copy of any scikit-learn classifier, or score a fitted one on new rows.
+
+    Where a label is a set such as `{a, b}`, a prediction earns the share that the label gives it.
+
+    Parameters
+    ----------
+    folds, repeats
+        Stratified folds, and how many times to draw them afresh.
+    seed
+        Draws the folds, and seeds a model whose `random_state` is None.
+    groups
+        A key for each row. Rows with the same key stay in one fold. By default, the group column
+        that the model's `columns` declare, if any.
+    sample_weight
+        A weight for each row, in training and in the scores.
+    fitted
+        Score `model` as it is, with no folds and no training.
+    progress
+        Show a bar on standard error when the folds take a while.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> evaluate(GaussianNB(), *load_iris(return_X_y=True)).accuracy > 0.9
+    True
+    """
+    labels = read_labels(y)
+    _check_lengths(X, y=labels.codes, groups=groups, sample_weight=sample_weight)
+    weights = _read_weights(sample_weight)
+    if fitted:
+        return _score_fitted(model, X, labels, weights)
+    require_count("repeats", repeats, least=1)
+    require_count("seed", seed, least=0)
+    reader = _table_reader(model)
+    declared = None if reader is None else _read_whole_table(X, reader)
+    keys = declared if groups is None else groups
+    numbers = None if keys is None else number_groups(keys)
+    draws = [make_folds(labels.codes, folds, seed + repeat, numbers) for repeat in range(repeats)]
+    plan = [fold for draw in draws for fold in draw]
+    with _warnings_once(drop_notices=reader is not None):
+        parts = [
+            _run_fold(seeded_clone(model, seed), X, y, labels, weights, fold)
+            for fold in track(plan, len(plan), "Cross-validating", progress)
+        ]
+    method = _describe(folds, repeats, grouped=keys is not None)
+    notes = _rare_classes(labels, folds)
+    return score(_weigh(pool(parts), weights), labels.classes.tolist(), method, notes, repeats)
+
+
+def _check_lengths(X: Any, **per_row: Any) -> None:
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    for name, values in per_row.items():
+        if values is not None and np.shape(values) != (n_rows,):
+            found = " × ".join(map(str, np.shape(values))) or "a single value"
+            raise InputError(f"{name} needs one value for each of {n_rows} rows, but has {found}")
+
+
+def _read_weights(sample_weight: Any) -> Weights:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        raise CellError(int(bad[0]), "sample_weight", weights[bad[0]].item(), "is not 0 or more")
+    if not weights.any():
+        raise InputError("every sample_weight is 0, so there is nothing to score")
+    return weights
+
+
+def _weigh(outcomes: Outcomes, weights: Weights) -> Outcomes:
+    if weights is None:
+        return outcomes
+    return outcomes._replace(weight=outcomes.weight * weights[outcomes.row])
+
+
+def _score_fitted(model: Any, X: Any, labels: Labels, weights: Weights) -> Scorecard:
+    check_is_fitted(model)
+    given, known = labels.classes.tolist(), np.asarray(model.classes_).tolist()
+    classes = given + [label for label in known if find_class(label, given) is None]
+    unknown = [repr(label) for label in given if find_class(label, known) is None]
+    notes = [f"Classes that the model never learnt: {', '.join(unknown)}."] if unknown else []
+    with _warnings_once(drop_notices=False):
+        outcomes = try_model(model, X, np.arange(len(labels.codes)), labels, classes)
+    return score(_weigh(outcomes, weights), classes, "The model as fitted", notes)
+
+
+def _table_reader(model: Any) -> Any:
+    """The estimator of ours that is handed the table as it stands, if there is one."""
+    if isinstance(model, Pipeline):
+        return _table_reader(model.steps[0][1])
+    if hasattr(model, "columns"):
+        return model
+    return _table_reader(model.estimator) if hasattr(model, "estimator") else None
+
+
+def _read_whole_table(X: Any, reader: Any) -> Any:
+    """Raise errors and give notices that speak of the whole table, and return its group keys."""
+    schema, _ = learn_cells(X, reader.columns)
+    return None if schema.group is None else as_frame(X)[schema.group]
+
+
+def _run_fold(model: Any, X: Any, y: Any, labels: Labels, weights: Weights, fold: Fold) -> Outcomes:
+    options = {} if weights is None else {_weight_parameter(model): weights[fold.train]}
+    with _rows_of_whole_table(fold.train):
+        model.fit(take_rows(X, fold.train), take_rows(y, fold.train), **options)
+    with _rows_of_whole_table(fold.test):
+        return try_model(model, take_rows(X, fold.test), fold.test, labels, labels.classes.tolist())
+
+
+def _weight_parameter(model: Any) -> str:
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return f"{name}__{_weight_parameter(last)}"
+    return "sample_weight"
+
+
+@contextmanager
+def _rows_of_whole_table(rows: Rows) -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        raise CellError(int(rows[error.row]), error.column, error.value, error.problem) from None
+
+
+@contextmanager
+def _warnings_once(drop_notices: bool) -> Iterator[None]:
+    """Hold warnings back, and then give each distinct one once."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore" if drop_notices else "always", InputNotice)
+        yield
+    for warning in {str(warning.message): warning for warning in caught}.values():
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+
+
+def _rare_classes(labels: Labels, folds: int) -> list[str]:
+    counts = np.bincount(labels.codes, minlength=len(labels.classes))
+    pairs = zip(labels.classes.tolist(), counts, strict=True)
+    rare = ", ".join(f"{label!r} ({count})" for label, count in pairs if count < folds)
+    return [f"Classes with fewer rows than folds, so with rough scores: {rare}."] if rare else []
+
+
+def _describe(folds: int, repeats: int, grouped: bool) -> str:
+    kind = "grouped" if grouped else "stratified"
+    times = f", repeated {repeats} times" if repeats > 1 else ""
+    return f"{folds}-fold {kind} cross-validation{times}"

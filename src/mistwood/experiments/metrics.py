@@ -1,0 +1,82 @@
+"""How good a model's answers were."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from mistwood.experiments.predictions import Outcomes
+
+CONFIDENCE = 0.95
+
+
+def accuracy(outcomes: Outcomes) -> float:
+    """The share of answers that were right."""
+    truth, predicted, weight = outcomes.truth, outcomes.predicted, outcomes.weight
+    return float(metrics.accuracy_score(truth, predicted, sample_weight=weight))
+
+
+def accuracy_interval(share_right: float, row_weights: NDArray[np.float64]) -> tuple[float, float]:
+    """Wilson's interval, on Kish's effective number of rows. Repeats add no rows."""
+    scaled = row_weights / row_weights.max()
+    n_rows = round(scaled.sum() ** 2 / (scaled**2).sum())
+    test = binomtest(round(share_right * n_rows), n_rows)
+    low, high = test.proportion_ci(CONFIDENCE, method="wilson")
+    return min(float(low), share_right), max(float(high), share_right)
+
+
+def confusion(outcomes: Outcomes, n_classes: int) -> NDArray[np.float64]:
+    """Weight by true class (down) and predicted class (across)."""
+    matrix = metrics.confusion_matrix(
+        outcomes.truth, outcomes.predicted, labels=range(n_classes), sample_weight=outcomes.weight
+    )
+    return np.asarray(matrix, dtype=np.float64)
+
+
+def precision_and_recall(
+    outcomes: Outcomes, n_classes: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each class. Precision is NaN if it was never predicted, and recall if it has no rows."""
+    precision, recall, _, _ = metrics.precision_recall_fscore_support(
+        outcomes.truth,
+        outcomes.predicted,
+        labels=range(n_classes),
+        sample_weight=outcomes.weight,
+        zero_division=np.nan,
+    )
+    return precision, recall
+
+
+def roc_auc(outcomes: Outcomes) -> float:
+    """The mean area of each class with rows against the rest."""
+    truth, weight, probabilities = outcomes.truth, outcomes.weight, outcomes.probabilities
+    present = np.unique(truth[weight > 0])
+    if probabilities is None or len(present) < 2:
+        return np.nan
+    areas = [
+        metrics.roc_auc_score(truth == code, probabilities[:, code], sample_weight=weight)
+        for code in present
+    ]
+    return float(np.mean(areas))
+
+
+def log_loss(outcomes: Outcomes) -> float:
+    """The mean of −ln(probability given to the true class)."""
+    if outcomes.probabilities is None or outcomes.probabilities.shape[1] < 2:
+        return np.nan
+    # Single-precision models miss a sum of 1 by enough for scikit-learn to complain.
+    shares = outcomes.probabilities / outcomes.probabilities.sum(axis=1, keepdims=True)
+    labels = np.arange(shares.shape[1])
+    loss = metrics.log_loss(outcomes.truth, shares, sample_weight=outcomes.weight, labels=labels)
+    return float(loss)
+
+
+def brier(outcomes: Outcomes) -> float:
+    """Squared error of the probabilities, summed over classes: 0 is perfect and 2 the worst."""
+    if outcomes.probabilities is None:
+        return np.nan
+    target = outcomes.truth[:, None] == np.arange(outcomes.probabilities.shape[1])
+    errors = metrics.mean_squared_error(
+        target, outcomes.probabilities, sample_weight=outcomes.weight, multioutput="raw_values"
+    )
+    return float(errors.sum())

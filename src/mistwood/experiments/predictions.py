@@ -1,0 +1,72 @@
+"""A model's answers and the true labels, numbered by the same classes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from mistwood.cells.labels import Labels
+from mistwood.experiments.folds import Rows
+
+
+class Outcomes(NamedTuple):
+    """What was true and what was answered, as class numbers.
+
+    There is an entry for each tested row. A label that is a set has one for each of its classes,
+    and they share the row's weight. `probabilities` is None for a model that gives none.
+    """
+
+    row: Rows
+    truth: Rows
+    weight: NDArray[np.float64]
+    predicted: Rows
+    probabilities: NDArray[np.float64] | None
+
+
+def seeded_clone(model: Any, seed: int) -> Any:
+    """An unfitted copy, with `seed` for every `random_state` that was left open."""
+    copy = clone(model)
+    unset = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return copy.set_params(**dict.fromkeys(unset, seed))
+
+
+def try_model(model: Any, X: Any, rows: Rows, labels: Labels, classes: Sequence[Any]) -> Outcomes:
+    """Ask a fitted model about `X`, which is `rows` of the table that `labels` describe.
+
+    `classes` starts with those of `labels` and includes all of the model's.
+    """
+    tested = labels.take(rows)
+    answer = tested.row
+    predicted = _numbers(np.ravel(model.predict(X)), classes)[answer]
+    probabilities = None
+    if hasattr(model, "predict_proba"):
+        probabilities = np.zeros((len(answer), len(classes)))
+        probabilities[:, _numbers(model.classes_, classes)] = model.predict_proba(X)[answer]
+    return Outcomes(rows[answer], tested.code, tested.share, predicted, probabilities)
+
+
+def pool(parts: Sequence[Outcomes]) -> Outcomes:
+    """The outcomes of several folds as one."""
+    fields: list[Any] = [
+        None if field[0] is None else np.concatenate(field) for field in zip(*parts, strict=True)
+    ]
+    return Outcomes(*fields)
+
+
+def find_class(label: Any, classes: Sequence[Any]) -> int | None:
+    """The place of `label`. One file may give as the text `1` what another gave as a number."""
+    if label in classes:
+        return classes.index(label)
+    spellings = [str(known) for known in classes]
+    return spellings.index(str(label)) if str(label) in spellings else None
+
+
+def _numbers(names: Any, classes: Sequence[Any]) -> Rows:
+    distinct, inverse = np.unique(names, return_inverse=True)
+    return np.array([find_class(name, classes) for name in distinct.tolist()], np.int64)[inverse]
