@@ -1,0 +1,240 @@
+"""Numeric columns as normal scores, so that units, skew and outliers stop mattering.
+
+A column's scale is a rising, piecewise linear map through at most KNOTS of its own values. It
+keeps the order of all values, so nothing is lost to binning, and it can be read backwards.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mistwood.cells.table import Cells
+from mistwood.threads import run_all, spans
+from mistwood.trees.jit import Array, f32, index, inline, kernel
+
+KNOTS = 128
+MOST_ROWS = 20_000  # a scale is learnt from this many rows at most, and the column's extremes
+MOST_SPREAD = 0.99  # 1 is kept for missing cells
+NORMAL_REACH = 3.5  # standard deviations
+
+
+class Knots(NamedTuple):
+    """Columns × KNOTS, of which each column uses the first `count`."""
+
+    count: Array
+    value: Array
+    score: Array
+    at: Array  # the share of rows that hold exactly this value
+    after: Array  # the share between this value and the next knot
+
+
+@dataclass(frozen=True)
+class Scales:
+    knots: Knots
+
+    def in_units(self, column: int, score: Array) -> Array:
+        """Scores as values of the user's column."""
+        used = slice(max(1, self.knots.count[column]))
+        halves = self.knots.value[column, used] / 2
+        return 2 * np.interp(score, self.knots.score[column, used], halves)
+
+
+def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scales:
+    """Scales for the columns marked `numeric`. The others get no knots."""
+    from scipy.special import ndtr, ndtri
+
+    n_rows, n_columns = cells.values.shape
+    size = (n_columns, KNOTS)
+    knots = Knots(np.zeros(n_columns, np.int64), *(np.zeros(size) for _ in range(4)))
+    marks = ndtr(np.linspace(-3.7, 3.7, KNOTS // 2 - 2))
+    rows: Array = slice(None)
+    if n_rows > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(seed).choice(n_rows, MOST_ROWS, replace=False))
+    values = _ranked_values(cells)
+
+    def learn(span: slice) -> None:
+        sample = values[rows, span].T
+        if n_rows > MOST_ROWS:
+            extremes = [np.fmin.reduce(values[:, span]), np.fmax.reduce(values[:, span])]
+            sample = np.column_stack([sample, *extremes])
+        ordered = np.array(sample, order="C")
+        ordered[~numeric[span]] = np.nan
+        ordered.sort(axis=1)
+        place_knots(ordered, marks, Knots(*(part[span] for part in knots)))
+
+    list(run_all(learn, spans(n_columns, max(4, 100_000 // min(n_rows, MOST_ROWS))), threads))
+    mass = knots.at + knots.after
+    used = np.arange(KNOTS) < knots.count[:, None]
+    middle_rank = np.cumsum(mass, axis=1) - knots.after - knots.at / 2
+    knots.score[used] = ndtri(middle_rank[used])
+    _standardise(knots)
+    return Scales(knots)
+
+
+def _ranked_values(cells: Cells) -> Array:
+    """The cells' stand-ins, with `<0.05` ranked just below 0.05 and `>9` just above 9."""
+    shapes = cells.shapes
+    below, above = np.isneginf(shapes.corners[:, 0]), np.isposinf(shapes.corners[:, 3])
+    limits = below != above
+    if not limits.any():
+        return cells.values
+    values, cell = cells.values.copy(), (shapes.row[limits], shapes.column[limits])
+    values[cell] = np.nextafter(values[cell], np.where(below[limits], -1e308, 1e308))
+    return values
+
+
+def _standardise(knots: Knots) -> None:
+    """Give every column's scores mean 0 and variance 1, which ties would otherwise spoil."""
+    mass = knots.at + knots.after / 2
+    mass[:, 1:] += knots.after[:, :-1] / 2
+    knots.score[:] -= (mass * knots.score).sum(axis=1, keepdims=True)
+    deviation = np.sqrt((mass * knots.score**2).sum(axis=1, keepdims=True))
+    knots.score[:] /= np.maximum(deviation, 0.2)
+
+
+@kernel
+def place_knots(ordered: Array, marks: Array, knots: Knots) -> None:
+    """Fill `knots`, but for the scores, from sorted columns × rows with the NaNs last.
+
+    A value becomes a knot if its run of ties holds one of the ranks `marks`, or if it neighbours a
+    run that holds two. The gap around a spike, such as a column's zeros, is then kept.
+    """
+    for column in range(len(ordered)):
+        values, filled = ordered[column], ordered.shape[1]
+        while filled and math.isnan(values[filled - 1]):
+            filled -= 1
+        count = start = done = mark = 0
+        after_spike = True  # the lowest value is a knot too
+        while start < filled:
+            stop = start + 1
+            while stop < filled and values[stop] == values[start]:
+                stop += 1
+            passed = mark
+            while mark < len(marks) and marks[mark] * filled < stop:
+                mark += 1
+            spike = mark - passed > 1
+            if spike and done < start:
+                first = start - 1
+                while first > done and values[first - 1] == values[start - 1]:
+                    first -= 1
+                count = _add_knot(knots, column, count, values, done, first, start, filled)
+                done = start
+            if mark > passed or after_spike or stop == filled:
+                count = _add_knot(knots, column, count, values, done, start, stop, filled)
+                done = stop
+            start, after_spike = stop, spike
+        knots.count[column] = count
+
+
+@inline
+def _add_knot(
+    knots: Knots, column: int, count: int, values: Array, done: int, start: int, stop: int, n: int
+) -> int:
+    if count:
+        knots.after[column, count - 1] = (start - done) / n
+    knots.value[column, count], knots.at[column, count] = values[start], (stop - start) / n
+    return count + 1
+
+
+@inline
+def _segment(knots: Knots, column: int, value: float) -> int:
+    """The last knot but one at most, that is not above `value`; else the first."""
+    first, size = 0, knots.count[column] - 1
+    while size > 1:
+        half = size >> 1
+        first += half * (knots.value[index(column), index(first + half)] <= value)
+        size -= half
+    return first
+
+
+@inline
+def _along(knots: Knots, column: int, knot: int, value: float) -> float:
+    """How far `value` is from `knot` to the next. Halving keeps 1e308 from overflowing."""
+    low, high = knots.value[index(column), index(knot)], knots.value[index(column), index(knot + 1)]
+    if value <= low or value >= high:
+        return 1.0 if value >= high else 0.0
+    return (value / 2 - low / 2) / max(high / 2 - low / 2, 5e-324)
+
+
+@inline
+def _score_along(knots: Knots, column: int, knot: int, along: float) -> float:
+    low, high = knots.score[index(column), index(knot)], knots.score[index(column), index(knot + 1)]
+    return low + along * (high - low)
+
+
+@kernel
+def score_numbers(values: Array, knots: Knots, n_levels: Array, centre: Array, spread: Array,
+                  vague: Array) -> None:  # fmt: skip
+    """Write the centres of `values` (columns × rows), and mark its missing cells.
+
+    Levels pass as they are. `spread` must be zeros, and stays untouched where nothing is missing.
+    """
+    for column in range(len(values)):
+        for row in range(values.shape[1]):
+            value = values[column, row]
+            if math.isnan(value):
+                centre[column, row], spread[column, row] = -(n_levels[column] > 0) * f32(1), 1
+                vague[column] = True
+            elif n_levels[column]:
+                centre[column, row] = value
+            elif knots.count[column] > 1:
+                knot = _segment(knots, column, value)
+                along = _along(knots, column, knot, value)
+                centre[column, row] = _score_along(knots, column, knot, along)
+            else:
+                centre[column, row] = 0
+
+
+@inline
+def _membership(corners: Array, cell: int, deviation: float, value: float) -> float:
+    """How well `value` fits a cell, from 0 to 1."""
+    if deviation > 0:  # within 0.01 of the normal curve, without an exponential
+        bell = max(1 - ((value - corners[cell, 0]) / deviation) ** 2 / NORMAL_REACH**2, 0.0) ** 2
+        return bell * bell * bell
+    if value < corners[cell, 0] or value > corners[cell, 3]:
+        return 0.0
+    if value < corners[cell, 1]:
+        return (value - corners[cell, 0]) / (corners[cell, 1] - corners[cell, 0])
+    if value > corners[cell, 2]:
+        return (corners[cell, 3] - value) / (corners[cell, 3] - corners[cell, 2])
+    # A limit leaves out its own value: `<5` is not 5.
+    beyond = math.isinf(corners[cell, 0]) and value == corners[cell, 3]
+    return 0.0 if beyond or (math.isinf(corners[cell, 3]) and value == corners[cell, 0]) else 1.0
+
+
+@kernel
+def score_shapes(row: Array, column: Array, corners: Array, deviation: Array, knots: Knots,
+                 centre: Array, spread: Array, vague: Array) -> None:  # fmt: skip
+    """Write the mean and the deviation of each imprecise cell's score.
+
+    They are taken over the column's own distribution, weighted by membership in the cell: a wide
+    interval most likely hides a common value. A cell outside the column's range keeps its centre.
+    """
+    for cell in range(len(row)):
+        feature = column[cell]
+        low = corners[cell, 0] - NORMAL_REACH * deviation[cell]
+        high = corners[cell, 3] + NORMAL_REACH * deviation[cell]
+        mass = moment = squares = 0.0
+        knot = _segment(knots, feature, low)
+        while knot < knots.count[feature] and knots.value[feature, knot] <= high:
+            value, score = knots.value[feature, knot], knots.score[feature, knot]
+            weight = knots.at[feature, knot] * _membership(corners, cell, deviation[cell], value)
+            mass, moment, squares = mass + weight, moment + weight * score, squares + weight * score**2
+            if knot + 1 < knots.count[feature]:
+                start, stop = _along(knots, feature, knot, low), _along(knots, feature, knot, high)
+                middle = (start + stop) / 2
+                value = value * (1 - middle) + knots.value[feature, knot + 1] * middle
+                weight = (knots.after[feature, knot] + 1e-4) * (stop - start)
+                weight *= _membership(corners, cell, deviation[cell], value)
+                width = (knots.score[feature, knot + 1] - score) * (stop - start)
+                score = _score_along(knots, feature, knot, middle)
+                mass, moment = mass + weight, moment + weight * score
+                squares += weight * (score**2 + width**2 / 12)
+            knot += 1
+        if mass > 0:
+            mean = moment / mass
+            centre[feature, row[cell]] = mean
+            spread[feature, row[cell]] = min(math.sqrt(max(squares / mass - mean**2, 0)), MOST_SPREAD)
+            vague[feature] = True

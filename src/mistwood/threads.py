@@ -1,0 +1,56 @@
+"""Work on threads. Kernels release the GIL, so threads are all the parallelism needed."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for: None is one, -1 every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+def run_all(
+    work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
+) -> Iterator[Result]:
+    """Yield `work(task)` in the order of `tasks`. Ctrl-C waits only for the tasks under way.
+
+    Few tasks run ahead of the consumer, which bounds the memory of results not yet taken. joblib
+    is not used because it polls for results every 10 ms, longer than a small fit should take.
+    """
+    if threads == 1 or len(tasks) <= 1:
+        yield from map(work, tasks)
+        return
+    pool = ThreadPoolExecutor(threads)
+    ahead: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            ahead.append(pool.submit(work, task))
+            if len(ahead) > 4 * threads:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(total: int, most: int, threads: int = 1) -> list[slice]:
+    """Cut `range(total)` into even pieces of at most `most`, that `threads` can share evenly."""
+    pieces = -(-total // most)
+    if pieces > 1:
+        pieces = min(total, -(-pieces // threads) * threads)
+    return [slice(total * i // pieces, total * (i + 1) // pieces) for i in range(pieces)]
