@@ -1,0 +1,87 @@
+"""The benchmark tables. The data folder holds ARFF files in `uci/` and `large/`."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import make_classification
+
+import mistwood
+
+Table = tuple[pl.DataFrame | np.ndarray, np.ndarray]
+
+SUITES = ("small", "fresh", "large")
+SMALL = (
+    *("appendicitis", "balance-scale", "breast-w", "cmc", "colic", "credit-a", "credit-g"),
+    *("diabetes", "ecoli", "glass", "heart-c", "heart-statlog", "hepatitis", "ionosphere"),
+    *("iris", "liver-disorders", "new-thyroid", "phoneme", "satimage", "segment", "sonar"),
+    *("spambase", "vehicle", "vowel", "waveform", "wdbc", "wine", "yeast"),
+)
+GENERATED = {"generated-tall": (100_000, 30), "generated-wide": (2_000, 2_000)}
+TARGET_FIRST = {"wine"}
+ID_FIRST = {"splice", "zoo"}
+ROW_CAP = 900  # for the small and fresh suites
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that every benchmark takes."""
+    parser.add_argument("data", type=Path, help="folder that holds uci/ and large/")
+    parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these of the suite")
+
+
+def table_names(data: Path, suite: str, only: Sequence[str] | None = None) -> list[str]:
+    """The tables of a suite, or those of them that were asked for."""
+    files = _files(data)
+    in_uci = [name for name, path in files.items() if path.parent.name == "uci"]
+    names = {
+        "small": list(SMALL),
+        "fresh": [name for name in in_uci if name not in SMALL],
+        "large": [*(name for name in files if name not in in_uci), "magic", *GENERATED],
+    }[suite]
+    if unknown := sorted(set(only or ()) - set(names)):
+        raise SystemExit(f"not in the {suite} suite: {', '.join(unknown)}")
+    return list(only or names)
+
+
+def load_suite(
+    data: Path, suite: str, only: Sequence[str] | None = None
+) -> Iterator[tuple[str, Table]]:
+    """Each table of a suite with its name, read when its turn comes."""
+    for name in table_names(data, suite, only):
+        table = load_table(data, name)
+        yield name, table if suite == "large" else _cap(table)
+
+
+def load_table(data: Path, name: str) -> Table:
+    """A whole table without its id column, and its labels."""
+    if name in GENERATED:
+        return _generate(*GENERATED[name])
+    path = _files(data).get(name)
+    if path is None:
+        raise SystemExit(f"{data} has no table named {name}")
+    frame = mistwood.read_table(path)
+    if name in ID_FIRST:
+        frame = frame.drop(frame.columns[0])
+    target = frame.columns[0 if name in TARGET_FIRST else -1]
+    return frame.drop(target), frame[target].cast(pl.String).to_numpy().astype(str)
+
+
+def _files(data: Path) -> dict[str, Path]:
+    paths = sorted([*data.glob("uci/*.arff*"), *data.glob("large/*.arff*")])
+    if not paths:
+        raise SystemExit(f"{data} has no ARFF files in uci/ or large/")
+    return {path.name.partition(".arff")[0]: path for path in paths}
+
+
+def _cap(table: Table) -> Table:
+    X, y = table
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:ROW_CAP])
+    return X[rows], y[rows]
+
+
+def _generate(n_rows: int, n_columns: int) -> Table:
+    return make_classification(
+        n_rows, n_columns, n_informative=15, n_redundant=5, class_sep=1.0, random_state=0
+    )
