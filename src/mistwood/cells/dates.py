@@ -111,7 +111,7 @@ def _has_day(spelling: str) -> bool:
 
 
 def _seconds(series: pl.Series) -> Floats:
-    ticks = series.to_physical().cast(pl.Float64).to_numpy()
+    ticks: Floats = series.to_physical().cast(pl.Float64).to_numpy()
     if isinstance(series.dtype, pl.Date):
         return ticks * _DAY
     return ticks / {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(series.dtype, "time_unit", "ns")]

@@ -16,22 +16,25 @@ _LIST = r"^\s*[\[({\]][^;]*$"
 """In brackets without a semicolon, commas part the corners."""
 _SAMPLED_ROWS = 1000
 
+UNSETTLED = "?"
+
 
 def shown_decimal(source: Source) -> str:
-    """The mark that a column with commas shows to be decimal, or "" if it shows none."""
+    """The mark that a column shows to be decimal, `UNSETTLED`, or "" if no number has a comma."""
     if "," not in "".join(source.remainder.distinct):
         return ""
     text = pl.col("text")
     listed = text.str.contains(_LIST)
-    point, comma = (
+    point, comma, either = (
         pl.DataFrame({"text": source.texts.distinct})
         .select(
             point=text.str.contains(_SHOWS_POINT).any(),
             comma=(text.str.contains(_SHOWS_COMMA) & ~listed).any(),
+            either=(text.str.contains("[0-9],[0-9]{3}") & ~listed).any(),
         )
         .row(0)
     )
-    return "." if point else "," if comma else ""
+    return "." if point else "," if comma else UNSETTLED if either else ""
 
 
 def has_fractions(numbers: Floats) -> bool:

@@ -12,10 +12,8 @@ from mistwood.cells import series
 from mistwood.cells.limits import MAX_COLUMNS, check_limit
 from mistwood.errors import InputError
 
-_NUMBER_DTYPES = frozenset(
-    [pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8]
-    + [pl.UInt64, pl.UInt32, pl.UInt16, pl.UInt8]
-)
+_INTEGER_DTYPES = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_NUMBER_DTYPES = {pl.Float32, pl.Float64, *_INTEGER_DTYPES}
 
 
 def column_names(X: Any) -> list[str] | None:

@@ -22,13 +22,10 @@ _ID_NAME = re.compile(
 _NUMBER_LIKE = re.compile(r"[\W\d]*\d[.,]\d[\W\d]*")
 
 
-def has_id_name(name: str) -> bool:
-    """Whether a header is blank or says something like `id`."""
-    return _ID_NAME.fullmatch(name) is not None
-
-
-def are_row_numbers(values: Floats) -> bool:
-    """Whether the values are two or more integers, all different."""
+def are_row_numbers(name: str, values: Floats) -> bool:
+    """Whether these are distinct integers under a header that is blank or like `id`."""
+    if not _ID_NAME.fullmatch(name):
+        return False
     whole = len(values) > 1 and bool((values == np.floor(values)).all())
     return whole and len(np.unique(values)) == len(values)
 

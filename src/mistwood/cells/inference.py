@@ -10,8 +10,7 @@ from mistwood.cells.declarations import Declaration
 from mistwood.cells.notation import Form
 from mistwood.cells.schema import Column
 from mistwood.cells.sources import Source
-from mistwood.cells.spellings import merge_spellings
-from mistwood.cells.table import ColumnCells
+from mistwood.cells.trapezoids import Floats
 
 _MAX_UNITS = 6
 """More different words than this after the numbers are not units, but streets or codes."""
@@ -31,23 +30,21 @@ def infer_column(source: Source, declared: Declaration, find_ids: bool = True) -
     if kind == "ordered":
         return _ordered(source, column)
     if kind == "categorical" or (kind is None and source.has_declared_levels):
-        return _categorical(source, replace(column, declared=kind), find_ids)
+        return _categorical(source, column, find_ids)
     if not source.is_temporal and not column.dates and source.remainder.distinct:
         column = replace(column, dates=dates.find_dates(source, column, date_format))
     if source.is_temporal or column.dates:
         return replace(column, style=dates.date_style(source, column))
     if kind is None and not _is_mostly_numeric(source, column):
         return _categorical(source, column, find_ids)
-    if find_ids and identifiers.has_id_name(source.name):
-        if identifiers.are_row_numbers(source.numbers):
-            return None
+    if find_ids and identifiers.are_row_numbers(source.name, source.numbers):
+        return None
     return _numeric(source, column, is_declared=kind is not None)
 
 
-def widen_range(column: Column, cells: ColumnCells) -> Column:
+def widen_range(column: Column, values: Floats, corners: Floats) -> Column:
     """Let the column's lowest and highest take in these cells."""
-    corners = cells.shapes.corners
-    seen = np.concatenate([cells.values, corners[np.isfinite(corners)]])
+    seen = np.concatenate([values, corners[np.isfinite(corners)]])
     seen = seen[seen != numbers.nondetect_limit(column)]
     lowest = float(np.fmin.reduce(seen, initial=column.lowest))
     return replace(
@@ -77,7 +74,8 @@ def _numeric(source: Source, column: Column, is_declared: bool) -> Column:
         column = replace(column, style="boolean")
     if source.notation is not None:
         column = replace(column, unit=_find_unit(source, column))
-    column = widen_range(column, numbers.read_numbers(source, column))
+    cells = numbers.read_numbers(source, column)
+    column = widen_range(column, cells.values, cells.shapes.corners)
     return replace(column, blank=column.lowest == np.inf and not is_declared)
 
 
@@ -101,9 +99,7 @@ def _categorical(source: Source, column: Column, find_ids: bool) -> Column | Non
         return None
     if not counts:
         return replace(column, blank=True)
-    found = set(counts)
-    if not source.has_declared_levels or column.merge_case:
-        found = set(merge_spellings(source.name, counts, column.merge_case).values())
+    found = levels.distinct_levels(source, column, counts)
     return replace(column, kind="categorical", levels=levels.sorted_levels(source.name, found))
 
 

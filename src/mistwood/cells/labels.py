@@ -106,7 +106,7 @@ def _one_column(y: Any) -> Any:
     if hasattr(y, "toarray"):
         raise InputError("Sparse labels are not supported: y should be a 1d array.")
     is_frame = isinstance(y, pl.DataFrame) or is_pandas(y, "DataFrame")
-    table = y if is_frame else _as_array(y)
+    table: Any = y if is_frame else _as_array(y)
     if len(table.shape) == 1:
         return table
     if table.shape[1:] != (1,):

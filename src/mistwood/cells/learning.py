@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mistwood.cells.decimals import has_fractions, shown_decimal
+from mistwood.cells.decimals import UNSETTLED, has_fractions, shown_decimal
 from mistwood.cells.declarations import Declaration, Declarations, read_declarations
-from mistwood.cells.identifiers import are_row_numbers, has_id_name
+from mistwood.cells.identifiers import are_row_numbers
 from mistwood.cells.inference import infer_column, may_be_numeric
 from mistwood.cells.schema import Column, Schema
 from mistwood.cells.sources import Sources, parse_remainders
@@ -77,7 +77,7 @@ def _plain_columns(
     found: dict[str, Column | None] = {}
     for at, (name, low, high) in enumerate(zip(sources.frame.names, lowest, highest, strict=True)):
         if name not in special and name not in declarations.named:
-            is_id = has_id_name(name) and are_row_numbers(block[:, at])
+            is_id = are_row_numbers(name, block[:, at])
             column = Column(name, blank=low > high, lowest=low, highest=high, decimal=decimal)
             found[name] = None if is_id else column
     return found
@@ -96,11 +96,15 @@ def _settle_decimals(sources: Sources, due: list[Declaration]) -> list[Declarati
         for name in own
         if not sources[name].has_declared_levels and own[name] != ","
     )
-    table = "." if has_point and "," not in shown.values() else ""
+    has_comma = "," in shown.values()
+    table = "." if has_point and not has_comma else ""
+    if has_comma and "." not in shown.values():
+        own |= {name: "," for name, mark in shown.items() if mark == UNSETTLED}
+    own |= {name: mark for name, mark in shown.items() if mark in (".", ",")}
     settled = []
     for declared in due:
         name = declared.column.name
-        decimal = own[name] or shown.get(name) or table
+        decimal = own[name] or table
         sources[name].use_decimal(decimal)
         settled.append(declared._replace(column=replace(declared.column, decimal=decimal)))
     return settled

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from mistwood.cells.notation import MISSING_MARKS
 from mistwood.cells.numbers import as_number
 from mistwood.cells.schema import Column
 from mistwood.cells.sources import Source, Texts
-from mistwood.cells.spellings import differ_only_in_style, squeeze
+from mistwood.cells.spellings import differ_only_in_style, merge_spellings, squeeze
 from mistwood.cells.table import ColumnCells, Mixtures
 from mistwood.cells.trapezoids import Floats, compact, interval
 
@@ -31,6 +32,13 @@ def count_spellings(source: Source, column: Column) -> Counter[str]:
         if count and not _is_marker(name, column) and (literal or not _is_blank(name)):
             counts[name] += count
     return counts
+
+
+def distinct_levels(source: Source, column: Column, counts: Mapping[str, int]) -> set[str]:
+    """The levels that spellings stand for. Those of a categorical dtype are distinct already."""
+    if source.has_declared_levels and not column.merge_case:
+        return set(counts)
+    return set(merge_spellings(source.name, counts, column.merge_case).values())
 
 
 def sorted_levels(name: str, levels: set[str]) -> tuple[str, ...]:

@@ -33,6 +33,11 @@ class Notation(NamedTuple):
     ambiguous: NDArray[np.bool_]
     """Like `1,234`: read with a thousands comma, which might be a decimal one."""
 
+    def take(self, texts: slice) -> "Notation":
+        """A copy of what a run of the texts says."""
+        arrays: list[Any] = [array[texts].copy() for array in self]
+        return Notation(*arrays)
+
 
 MISSING_MARKS = frozenset(["", "?", "{?}", "{}", "<null>", "NaN", "nan", "<NA>"])
 """Missing in any column."""
@@ -162,7 +167,7 @@ def _read_phrases(fields: pl.DataFrame) -> Notation:
 def _read_units(
     fields: pl.DataFrame, error: NDArray[np.bool_]
 ) -> tuple[NDArray[Any], NDArray[np.bool_], NDArray[np.bool_]]:
-    """Each phrase's unit, whether its error is a percentage of its value, and whether it is sound."""
+    """Each phrase's unit, whether its error is relative, and whether its units make sense."""
     money, inner, last = (_words(fields[name]) for name in ("money", "inner", "unit"))
     relative = error & (last == "%") & (inner != "%")
     unit = np.where(relative, inner, last)

@@ -54,7 +54,7 @@ def column_notation(source: Source, column: Column) -> Notation | None:
     notation = source.notation
     if notation is None or not (column.sets or column.missing or column.style == "boolean"):
         return notation
-    notation = notation._make(array.copy() for array in notation)
+    notation = notation.take(slice(None))
     if column.missing:
         marked = np.isin(notation.corners, _numeric_markers(column.missing)).all(axis=1)
         notation.form[marked], notation.corners[marked] = Form.MISSING, np.nan

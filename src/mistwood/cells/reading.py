@@ -18,13 +18,12 @@ from mistwood.cells.trapezoids import Floats
 from mistwood.errors import CellError, InputError, notify
 
 _UNKNOWN_LEVELS = ("missing", "error")
+_UNSEEN = 'names a level not seen in training. With unknown_levels="missing" it counts as missing.'
 
 
 def learn_cells(X: Any, columns: Mapping[Any, Any] | None = None) -> tuple[Schema, Cells]:
     """Work out how to read a table, and read it. `columns` overrides what would be inferred."""
-    frame = Frame(X)
-    frame.check_filled()
-    sources = Sources(frame, {name: at for at, name in enumerate(frame.names)})
+    sources = open_sources(X)
     schema = learn_schema(sources, columns, ordered_levels(X))
     return schema, read_sources(sources, schema, "error")
 
@@ -43,10 +42,12 @@ def read_cells(X: Any, schema: Schema, unknown_levels: str = "missing") -> Cells
     return read_sources(open_sources(X, schema), schema, unknown_levels)
 
 
-def open_sources(X: Any, schema: Schema) -> Sources:
-    """The columns of a table under the schema's names."""
+def open_sources(X: Any, schema: Schema | None = None) -> Sources:
+    """The columns of a table, under a schema's names or else under its own."""
     frame = Frame(X)
     frame.check_filled()
+    if schema is None:
+        return Sources(frame, {name: at for at, name in enumerate(frame.names)})
     if frame.n_columns != len(schema.names):
         raise InputError(
             f"X has {frame.n_columns} features, but mistwood is expecting {len(schema.names)} "
@@ -81,7 +82,7 @@ def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells
     )
 
 
-def read_columns(sources: Sources, columns: list[Column]) -> list[ColumnCells]:
+def _read_columns(sources: Sources, columns: list[Column]) -> list[ColumnCells]:
     """Read source columns each on its own, with one run of the notation parser for them all."""
     numeric = [c for c in columns if c.kind == "numeric" and c.style not in DATE_STYLES]
     for column in numeric:
@@ -98,7 +99,7 @@ def _is_plain(source: Source, column: Column) -> bool:
 def _read_column(source: Source, column: Column) -> ColumnCells:
     if column.kind != "numeric":
         return read_levels(source, column)
-    if column.blank and (column.declared or source.is_temporal):
+    if column.blank and source.is_temporal:
         return ColumnCells(np.full(len(source), np.nan))
     if column.style in DATE_STYLES or (column.style == "duration" and source.is_temporal):
         return read_dates(source, column)
@@ -108,7 +109,7 @@ def _read_column(source: Source, column: Column) -> ColumnCells:
 def _read_inputs(sources: Sources, inputs: list[Column], schema: Schema) -> list[ColumnCells]:
     columns = {column.name: column for column in inputs if column.name in schema.positions}
     columns |= {column.name: column for column in schema.companions}
-    parts = dict(zip(columns, read_columns(sources, list(columns.values())), strict=True))
+    parts = dict(zip(columns, _read_columns(sources, list(columns.values())), strict=True))
     return [
         join_companions(column, parts, sources) if column.companions else parts[column.name]
         for column in inputs
@@ -137,7 +138,7 @@ def _report_unknown(unknown: dict[str, ColumnCells], sources: Sources, policy: s
     for name, cells in unknown.items():
         error = sources[name].error(
             cells.unknown[0],
-            'names a level not seen in training. With unknown_levels="missing" it counts as missing.',
+            _UNSEEN,
         )
         if policy == "error":
             raise error

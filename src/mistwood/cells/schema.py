@@ -20,16 +20,14 @@ class Column:
 
     name: str
     kind: str = "numeric"
-    """"numeric", "categorical" or "ordered"."""
+    """One of numeric, categorical and ordered."""
     levels: tuple[str, ...] = ()
     sets: tuple[tuple[str, Corners], ...] = ()
     cuts: tuple[float, ...] = ()
     blank: bool = False
-    """No cell had a value, so the kind is still open: see `growth.grow_schema`."""
-    declared: str | None = None
-    """"categorical" if the user said so, which a blank column has to remember."""
+    """No cell had a value, so the kind is still open: see `growth.grow_cells`."""
     style: str = "number"
-    """"number", "boolean", or in seconds: "date" and "datetime" (since 1970), "time", "duration"."""
+    """One of number and boolean, or, counted in seconds, date, datetime, time and duration."""
     unit: str = ""
     lowest: float = math.inf
     """The least number seen, which is what `ND` lies below."""
@@ -54,7 +52,7 @@ class Column:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a number in the source is this column's value as it stands."""
-        adjusted = self.missing or self.companions or self.declared or self.unit == "%"
+        adjusted = self.missing or self.companions or self.unit == "%"
         return self.kind == "numeric" and self.style not in DATE_STYLES and not adjusted
 
     @cached_property

@@ -101,7 +101,7 @@ def from_objects(name: str, cells: list[Any]) -> pl.Series:
         return pl.Series(name, [None if c is None else bool(c) for c in cells], pl.Boolean)
     if types == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
         return pl.Series(name, cells, pl.Int64)
-    if all(issubclass(each, _NUMBERS) and each is not np.timedelta64 for each in types):
+    if np.timedelta64 not in types and all(issubclass(each, _NUMBERS) for each in types):
         return _from_numbers(name, cells)
     filled = [None if is_missing(cell) else cell for cell in cells]
     if len(types := set(map(type, filled)) - {type(None)}) == 1:

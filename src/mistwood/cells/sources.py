@@ -172,5 +172,5 @@ def parse_remainders(sources: list[Source]) -> None:
         start = 0
         for source in due:
             stop = start + len(source.remainder.distinct)
-            source.notation = notation._make(array[start:stop] for array in notation)
+            source.notation = notation.take(slice(start, stop))
             start = stop

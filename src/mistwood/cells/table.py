@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -88,19 +88,23 @@ def row_indices(rows: ArrayLike | slice, n_rows: int) -> NDArray[np.int64]:
 
 def join_entries(parts: Sequence[Entries]) -> Entries:
     """Put one or more lists of entries end to end."""
-    return parts[0]._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def in_order(entries: Entries) -> Entries:
     """Sort by column and row. The levels of one cell keep their order."""
     order = np.lexsort((entries.row, entries.column))
-    return entries._make(array[order] for array in entries)
+    return _select(entries, order)
 
 
 def _renumber(entries: Entries, new_row: NDArray[np.int64]) -> Entries:
     moved = entries._replace(row=new_row[entries.row])
-    kept = moved.row >= 0
-    return in_order(moved._make(array[kept] for array in moved))
+    return in_order(_select(moved, moved.row >= 0))
+
+
+def _select(entries: Entries, chosen: NDArray[Any]) -> Entries:
+    arrays: list[Any] = [array[chosen] for array in entries]
+    return type(entries)(*arrays)
 
 
 class ColumnCells(NamedTuple):
