@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from mistwood.cells.schema import CURRENCIES
 from mistwood.cells.trapezoids import Floats, about, interval
 
+SHORT = 1000
+"""Up to this many cells, starting a polars query costs more than running it."""
+
 
 class Form(IntEnum):
     """What a text turned out to be."""
@@ -88,7 +91,8 @@ def parse_notation(texts: list[str], decimal_comma: bool = False) -> Notation:
     """Read texts as numeric cells. One that is not in the notation gets the form `WORD`."""
     frame = pl.DataFrame({"text": pl.Series(texts, dtype=pl.String)})
     parts = frame.lazy().select(_tidy("".join(texts).isascii(), decimal_comma))
-    fields = parts.select(_fields()).unnest("phrase", "brackets").collect()
+    query = parts.select(_fields()).unnest("phrase", "brackets")
+    fields = query.collect(engine="in-memory" if len(texts) <= SHORT else "auto")
     with np.errstate(over="ignore", invalid="ignore"):
         notation = _read_phrases(fields)
         _read_brackets(fields, notation)
@@ -124,6 +128,8 @@ def _fields() -> list[pl.Expr]:
 def _present(field: pl.Series) -> NDArray[np.bool_]:
     if field.null_count() in (0, len(field)):
         return np.full(len(field), not field.has_nulls())
+    if len(field) <= SHORT:
+        return np.array(field.to_list(), bool)
     return field.is_not_null().to_numpy()
 
 

@@ -12,12 +12,9 @@ from numpy.typing import NDArray
 
 from mistwood.cells.frames import Frame
 from mistwood.cells.limits import MAX_CELL_LENGTH
-from mistwood.cells.notation import Notation, parse_notation
+from mistwood.cells.notation import SHORT, Notation, parse_notation
 from mistwood.cells.series import number_text
 from mistwood.errors import CellError
-
-_SHORT = 1000
-"""Up to this many cells, a dict codes a column before a polars query has started."""
 
 
 class Texts(NamedTuple):
@@ -43,7 +40,7 @@ def code_texts(series: pl.Series, rows: NDArray[np.int64] | None = None) -> Text
     """Dictionary-code a series of any dtype, or some of its rows."""
     if rows is None:
         rows = np.arange(len(series))
-    if len(series) <= _SHORT:
+    if len(series) <= SHORT:
         cells, seen = series.to_list(), dict[object, int]()
         filled = [row for row in rows.tolist() if cells[row] is not None]
         codes = np.array([seen.setdefault(cells[row], len(seen)) for row in filled], np.int64)
