@@ -1,0 +1,28 @@
+"""The command line. Commands import the library when they run, so that `--help` is instant."""
+
+from collections.abc import Sequence
+
+import typer
+
+from mistwood.cli.evaluate import evaluate
+from mistwood.cli.inspect import inspect
+from mistwood.cli.messages import plain_messages
+from mistwood.cli.predict import predict
+from mistwood.cli.train import train
+
+app = typer.Typer(
+    help="Classification forests for tables with blanks, limits, intervals and error bars.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (inspect, train, predict, evaluate):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit: with 1 for unusable input, and 2 for a mistyped command line."""
+    with plain_messages():
+        app(arguments, prog_name="mistwood")

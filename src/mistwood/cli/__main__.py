@@ -1,0 +1,5 @@
+"""`python -m mistwood.cli`."""
+
+from mistwood.cli import main
+
+main()

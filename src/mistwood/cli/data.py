@@ -1,0 +1,58 @@
+"""A command's DATA: reading it, matching it to a model, and naming its lines in errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+
+from mistwood.cli.messages import suggestion
+from mistwood.cli.options import DecimalMark
+from mistwood.errors import CellError, InputError
+from mistwood.files.source import source_name
+from mistwood.files.table_file import TableFile
+from mistwood.files.tables import read_table
+
+_MARKS = {DecimalMark.point: ".", DecimalMark.comma: ",", None: None}
+
+
+def read_data(
+    data: str, encoding: str | None, separator: str | None, decimal: DecimalMark | None
+) -> TableFile:
+    """Read DATA under the reading options."""
+    return read_table(
+        data, encoding=encoding, separator=separator, decimal=_MARKS[decimal], details=True
+    )
+
+
+@contextmanager
+def errors_in(data: str, table: TableFile | None = None) -> Iterator[None]:
+    """Add the file's name to an error about its content, and the line to one about a cell."""
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, CellError) and table is not None:
+            place = f"{source_name(data)}, line {table.lines[error.row]}, column {error.column!r}"
+            raise InputError(f"{place}: {error.value!r} {error.problem}") from None
+        raise InputError(f"{source_name(data)}: {error}") from None
+
+
+def column_named(frame: pl.DataFrame, name: str, purpose: str) -> pl.Series:
+    """The column, or an error that says what it was wanted for."""
+    if name not in frame.columns:
+        raise InputError(
+            f"no column is named {name!r} ({purpose}); {suggestion(name, frame.columns)}"
+        )
+    return frame.get_column(name)
+
+
+def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
+    """The model's columns in the model's order. One that it does not read may be absent."""
+    schema = model.schema_
+    needed = set(schema.needed)
+    return pl.DataFrame(
+        column_named(frame, name, "the model reads it")
+        if name in needed
+        else pl.Series(name, dtype=pl.String).clear(frame.height)
+        for name in schema.names
+    )

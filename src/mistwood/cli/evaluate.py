@@ -1,0 +1,82 @@
+"""`mistwood evaluate`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import mistwood
+from mistwood.cli import options
+from mistwood.cli.declarations import gather_declarations
+from mistwood.cli.messages import print_summary
+from mistwood.cli.models import build_model
+from mistwood.errors import InputError
+
+
+def evaluate(
+    files: Annotated[
+        list[str],
+        Argument(metavar="[MODEL] DATA", help="A table, after a saved model if there is one."),
+    ],
+    target: options.Target = None,
+    folds: Annotated[
+        int | None, Option(min=2, metavar="N", help="How many folds. By default, 5.")
+    ] = None,
+    repeats: Annotated[
+        int | None, Option(min=1, metavar="N", help="How often to draw them. By default, once.")
+    ] = None,
+    kind: options.Kind = None,
+    seed: options.Seed = 0,
+    settings: options.Settings = None,
+    class_weight: options.ClassWeight = None,
+    threshold: options.Threshold = None,
+    columns: options.ColumnsFile = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
+    group: options.Group = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    as_json: options.Json = False,
+) -> None:
+    """Cross-validate on a table, or score a saved model on new rows."""
+    from mistwood.cli.data import columns_for, errors_in, read_data
+    from mistwood.cli.target import choose_target, split_target
+    from mistwood.cli.threshold import with_threshold
+
+    if len(files) > 2:
+        raise InputError(f"evaluate takes DATA, or MODEL and DATA, not {len(files)} files")
+    data, saved = files[-1], len(files) == 2
+    declared = gather_declarations(columns, ignore, categorical, numeric, group)
+    if saved and any((folds, repeats, kind, settings, class_weight, declared)):
+        raise InputError(
+            "a saved model is scored as it is; --folds, --repeats, --model, --set, "
+            "--class-weight and column declarations go with DATA alone"
+        )
+    table = read_data(data, encoding, separator, decimal)
+    if saved:
+        model = mistwood.load(files[0])
+        target = choose_target(table, target or getattr(model, "target_name_", None))
+        rows = split_target(data, table, target, {}, learning=False)
+        with errors_in(data):
+            rows = rows._replace(X=columns_for(model, rows.X), classes=model.classes_.tolist())
+    else:
+        rows = split_target(data, table, choose_target(table, target), declared)
+        model = build_model(
+            kind, settings, class_weight, seed=seed, columns=rows.columns, classes=rows.classes
+        )
+    if threshold is not None:
+        model = with_threshold(model, threshold, rows.classes)
+    with errors_in(data, rows.table):
+        scores = mistwood.evaluate(
+            model,
+            rows.X,
+            rows.y,
+            folds=folds or 5,
+            repeats=repeats or 1,
+            seed=seed,
+            sample_weight=rows.table.weights,
+            fitted=saved,
+            progress=True,
+        )
+    print_summary(str(scores), scores.to_dict(), as_json)

@@ -1,0 +1,58 @@
+"""What the user reads: results on standard output, notices and errors on standard error."""
+
+import io
+import json
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any
+
+from mistwood.errors import InputError, InputNotice
+
+_NAMES_LISTED = 12
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Print each notice once, and end on a user's mistake with one line and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    seen: set[str] = set()
+
+    def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            kind = "notice" if issubclass(category, InputNotice) else "warning"
+            print(f"{kind}: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", InputNotice)
+        warnings.showwarning = show
+        try:
+            yield
+        except (InputError, OSError) as error:
+            print(f"error: {_explanation(error)}", file=sys.stderr)
+            raise SystemExit(1) from None
+
+
+def _explanation(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def print_summary(text: str, facts: Mapping[str, Any], as_json: bool) -> None:
+    """Print a result for people, or for programs."""
+    print(json.dumps(facts, indent=2, default=str) if as_json else text)
+
+
+def suggestion(wanted: str, names: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the likely one, or else what there is."""
+    names = list(names)
+    by_lower_case = {name.lower(): name for name in names}
+    if close := get_close_matches(wanted.lower(), by_lower_case, n=1, cutoff=0.75):
+        return f"did you mean {by_lower_case[close[0]]!r}?"
+    more = ", ..." if len(names) > _NAMES_LISTED else ""
+    return f"there are {', '.join(map(repr, names[:_NAMES_LISTED]))}{more}"

@@ -1,0 +1,82 @@
+"""From `--model`, `--set` and `--class-weight` to an estimator."""
+
+import ast
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import mistwood
+from mistwood.cli.messages import suggestion
+from mistwood.errors import InputError
+
+# The public class behind each kind. The first is the default.
+MODEL_KINDS = {"fuzzy-forest": "FuzzyForestClassifier"}
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def build_model(
+    kind: str | None,
+    settings: Sequence[str] | None,
+    class_weight: str | None,
+    *,
+    seed: int,
+    columns: Mapping[str, Any],
+    classes: Iterable[Any],
+) -> Any:
+    """An unfitted estimator. `settings` have the last word over the other options."""
+    kind = kind or next(iter(MODEL_KINDS))
+    if kind not in MODEL_KINDS:
+        raise InputError(f"--model: no kind is named {kind!r}; {suggestion(kind, MODEL_KINDS)}")
+    model = getattr(mistwood, MODEL_KINDS[kind])(
+        columns=dict(columns) or None,
+        class_weight=_class_weights(class_weight, list(classes)),
+        random_state=seed,
+        n_jobs=-1,
+        verbose=1,
+    )
+    return model.set_params(**dict(_setting(text, model.get_params()) for text in settings or ()))
+
+
+def _setting(text: str, known: Mapping[str, Any]) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, such as n_estimators=300, not {text!r}")
+    name = name.replace("-", "_")
+    if name not in known:
+        raise InputError(f"--set: no parameter is named {name!r}; {suggestion(name, known)}")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError, TypeError):
+        return name, _WORDS.get(value.lower(), value)
+
+
+def _class_weights(text: str | None, classes: Sequence[Any]) -> str | dict[Any, float] | None:
+    if text is None or text == "balanced":
+        return text
+    weights = dict.fromkeys(classes, 1.0)
+    for pair in text.split(","):
+        name, equals, number = pair.rpartition("=")
+        if not equals or not 0 <= to_number(number) < math.inf:
+            raise InputError(
+                f"--class-weight takes balanced, or CLASS=WEIGHT pairs with weights of 0 or more, "
+                f"not {pair!r}"
+            )
+        weights[class_named(name, classes, "--class-weight")] = to_number(number)
+    return weights
+
+
+def class_named(name: str, classes: Sequence[Any], option: str) -> Any:
+    """The label that is typed as `name`."""
+    by_name, name = {str(label): label for label in classes}, name.strip()
+    if name not in by_name:
+        raise InputError(f"{option}: no class is named {name!r}; {suggestion(name, by_name)}")
+    return by_name[name]
+
+
+def to_number(text: str) -> float:
+    """The number written, or NaN, which fails every range check."""
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

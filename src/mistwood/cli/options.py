@@ -1,0 +1,67 @@
+"""The arguments and options that several commands share, each described once."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mistwood.cli.models import MODEL_KINDS
+
+
+class DecimalMark(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A CSV, TSV or ARFF file, or - for standard input.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The file's encoding, such as cp1250 or shift_jis.")
+]
+Separator = Annotated[
+    str | None, Option(metavar="CHAR", help="What parts the cells: a character, tab or space.")
+]
+Decimal = Annotated[DecimalMark | None, Option(help="The file's decimal mark.")]
+
+Target = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column to predict. By default, the last one."),
+]
+ColumnsFile = Annotated[
+    Path | None, Option("--columns", metavar="FILE", help="A TOML file of column declarations.")
+]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")]
+Categorical = Annotated[
+    list[str] | None, Option(metavar="COL", help="Read a column as levels. Repeatable.")
+]
+Numeric = Annotated[
+    list[str] | None, Option(metavar="COL", help="Read a column as numbers. Repeatable.")
+]
+Group = Annotated[
+    str | None,
+    Option(metavar="COL", help="A key, such as a patient, whose rows stay in one fold."),
+]
+
+Kind = Annotated[
+    str | None,
+    Option("--model", metavar="KIND", help=f"The learner: {', '.join(MODEL_KINDS)}."),
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Fixes every random choice.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Any estimator parameter. Repeatable."),
+]
+ClassWeight = Annotated[
+    str | None,
+    Option(metavar="WEIGHTS", help="balanced, or weights by class such as sick=5,well=1."),
+]
+Threshold = Annotated[
+    str | None,
+    Option(
+        metavar="[CLASS=]P",
+        help="With two classes, answer CLASS (by default the second) from probability P up.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
