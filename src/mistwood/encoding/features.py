@@ -27,7 +27,8 @@ class ScoreEncoder:
         values = np.array(cells.values.T, order="C")
         centre, spread = np.empty(values.shape, np.float32), np.zeros(values.shape, np.float32)
         vague = np.zeros(len(values), np.bool_)
-        score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague)
+        segments = np.empty(len(cells), np.int64)
+        score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague, segments)
         if len(cells.shapes.row):
             shapes = (np.array(part, order="C") for part in cells.shapes)
             score_shapes(*shapes, self.scales.knots, centre, spread, vague)

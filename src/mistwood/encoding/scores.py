@@ -139,23 +139,28 @@ def _add_knot(
 
 
 @inline
-def _segment(knots: Knots, column: int, value: float) -> int:
-    """The last knot but one at most, that is not above `value`; else the first."""
-    first, size = 0, knots.count[column] - 1
+def _find_segments(knots: Knots, column: int, values: Array, segments: Array) -> None:
+    """For each value, the last knot that is not above it, but never the very last; else the first.
+
+    All the binary searches take each step together, so none waits for a comparison.
+    """
+    for at in range(len(values)):
+        segments[at] = 0
+    size = knots.count[column] - 1
     while size > 1:
         half = size >> 1
-        first += half * (knots.value[index(column), index(first + half)] <= value)
+        for at in range(len(values)):
+            middle = knots.value[index(column), index(segments[at] + half)]
+            segments[at] += half * (middle <= values[at])
         size -= half
-    return first
 
 
 @inline
 def _along(knots: Knots, column: int, knot: int, value: float) -> float:
     """How far `value` is from `knot` to the next. Halving keeps 1e308 from overflowing."""
     low, high = knots.value[index(column), index(knot)], knots.value[index(column), index(knot + 1)]
-    if value <= low or value >= high:
-        return 1.0 if value >= high else 0.0
-    return (value / 2 - low / 2) / max(high / 2 - low / 2, 5e-324)
+    along = (value / 2 - low / 2) / max(high / 2 - low / 2, 5e-324)
+    return min(max(along, 1.0 * (value >= high)), 1.0)
 
 
 @inline
@@ -166,12 +171,13 @@ def _score_along(knots: Knots, column: int, knot: int, along: float) -> float:
 
 @kernel
 def score_numbers(values: Array, knots: Knots, n_levels: Array, centre: Array, spread: Array,
-                  vague: Array) -> None:  # fmt: skip
+                  vague: Array, segments: Array) -> None:  # fmt: skip
     """Write the centres of `values` (columns × rows), and mark its missing cells.
 
     Levels pass as they are. `spread` must be zeros, and stays untouched where nothing is missing.
     """
     for column in range(len(values)):
+        _find_segments(knots, column, values[column], segments)
         for row in range(values.shape[1]):
             value = values[column, row]
             if math.isnan(value):
@@ -180,7 +186,7 @@ def score_numbers(values: Array, knots: Knots, n_levels: Array, centre: Array, s
             elif n_levels[column]:
                 centre[column, row] = value
             elif knots.count[column] > 1:
-                knot = _segment(knots, column, value)
+                knot = segments[row]
                 along = _along(knots, column, knot, value)
                 centre[column, row] = _score_along(knots, column, knot, along)
             else:
@@ -217,7 +223,9 @@ def score_shapes(row: Array, column: Array, corners: Array, deviation: Array, kn
         low = corners[cell, 0] - NORMAL_REACH * deviation[cell]
         high = corners[cell, 3] + NORMAL_REACH * deviation[cell]
         mass = moment = squares = 0.0
-        knot = _segment(knots, feature, low)
+        knot = 0
+        while knot + 2 < knots.count[feature] and knots.value[feature, knot + 1] <= low:
+            knot += 1
         while knot < knots.count[feature] and knots.value[feature, knot] <= high:
             value, score = knots.value[feature, knot], knots.score[feature, knot]
             weight = knots.at[feature, knot] * _membership(corners, cell, deviation[cell], value)

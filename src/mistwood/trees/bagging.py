@@ -1,5 +1,6 @@
-"""Which rows a tree learns from. A hash of the tree's seed and the row decides, so nothing is kept."""
+"""Which rows a tree learns from. A hash of its seed and the row decides, so no list is kept."""
 
+from mistwood.trees.building import Sample
 from mistwood.trees.jit import Array, index, inline, kernel, scramble
 
 
@@ -9,14 +10,22 @@ def _in_bag(seed: int, row: int, share: float) -> bool:
 
 
 @kernel
-def draw_bag(seed: int, share: float, rows: Array, weights: Array, drawn: Array) -> int:
-    """Write to `drawn` the `weights` of the rows in the bag, and 0 for others. Returns the count."""
-    count = 0
-    for item in range(len(rows)):
-        inside = _in_bag(seed, rows[item], share)
-        drawn[item] = weights[item] * inside
-        count += inside
-    return count
+def draw_bag(seed: int, share: float, sample: Sample, drawn: Array) -> bool:
+    """Write to `drawn` each item's weight in the bag, and say whether the bag holds any.
+
+    Each class keeps its total weight. Otherwise a row that is left out would lower its own class's
+    prior, and out-of-bag votes would lean against the truth.
+    """
+    start, filled = 0, False
+    while start < len(drawn):
+        stop, whole, inside = start, 0.0, 0.0
+        while stop < len(drawn) and sample.label[stop] == sample.label[start]:
+            drawn[stop] = sample.weight[stop] * _in_bag(seed, sample.row[stop], share)
+            whole, inside, stop = whole + sample.weight[stop], inside + drawn[stop], stop + 1
+        for item in range(start, stop if inside else start):
+            drawn[index(item)] *= share * whole / inside
+        start, filled = stop, filled or inside > 0
+    return filled
 
 
 @kernel

@@ -193,7 +193,11 @@ def _to_front(call: _Call) -> Any:
     table = call.context.insert_unique_const(builder.module, ".mistwood.fronts", contents)
     order = builder.gep(builder.bitcast(table, places.as_pointer()), [call.integer(1)])
     order, moved = builder.load(order, align=1), _floats(PACK)(None)
-    for lane in range(PACK):  # LLVM makes one permutation of these
+    if "+avx2" in call.context.codegen().magic_tuple()[2]:  # LLVM does not find this by itself
+        signature = ir.FunctionType(moved.type, [moved.type, places])
+        permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permps")
+        return builder.call(permute, [call.values[0], order])
+    for lane in range(PACK):
         value = builder.extract_element(call.values[0], builder.extract_element(order, _INT(lane)))
         moved = builder.insert_element(moved, value, _INT(lane))
     return moved

@@ -81,9 +81,9 @@ def forget_branches(test: Record, branches: Array, child_of: Array) -> None:
 
 
 @inline
-def ramp_shares(offset: Lanes, half_width: Lanes) -> Lanes:
+def ramp_shares(offset: Lanes, slope: Lanes) -> Lanes:
     """With no width, an offset of 0 gives NaN here, and `maximum` then gives its second argument."""
-    return minimum(maximum(f32(0.5) + f32(0.5) * offset / half_width, 0), 1)
+    return minimum(maximum(0.5 + offset * slope, 0), 1)
 
 
 @inline
@@ -98,7 +98,7 @@ def vague_shares(test: Record, centre: Lanes, spread: Lanes) -> Lanes:
     narrowing = 1 / (1 - doubt + doubt / (test.scale * test.scale))
     offset = (centre - (1 - doubt) * test.cut + doubt * lean) * narrowing
     reach = sqrt(test.half_width * test.half_width + NORMAL_HALF_WIDTH**2 * doubt * narrowing)
-    shares = ramp_shares(offset, where(spread, reach, test.half_width))
+    shares = ramp_shares(offset, 0.5 / where(spread, reach, test.half_width))
     return where(spread == 1, test.share, shares)
 
 
@@ -132,13 +132,14 @@ def find_shares(
                 shares[at - start] = _mixture_share(test, -2 - level, child_of, features.blends)
         forget_branches(test, branches, child_of)
         return
+    slope = 0.5 / fill(test.half_width)
     for at in range(start, stop, PACK):
         centre = gather(features.centre, column.first, column.stride, rows, at)
         if column.vague:
             spread = gather(features.spread, column.first, column.stride, rows, at)
             store(shares, at - start, vague_shares(test, centre, spread))
         else:
-            store(shares, at - start, ramp_shares(centre - test.cut, fill(test.half_width)))
+            store(shares, at - start, ramp_shares(centre - test.cut, slope))
 
 
 @inline

@@ -356,7 +356,7 @@ def find_split(
             break
         rival = layout.many_levels[turn] if turn < n_many else best.lane
         single = int(best.cut + f32(0.5)) if turn > n_many else -1
-        among = sample if rows.n_levels[rival] <= 3 else runs
+        among = sample if 4 * rows.n_levels[rival] <= effort.search_rows else runs
         bar = to_beat if single < 0 else f32(NO_SPLIT / 2)
         count = gather_lane(site, among, rows, rival, scratch)
         gain = shape_subset(test, site, among, scratch, count, single, bar, effort.least_leaf)

@@ -11,11 +11,6 @@ SHRINKAGES = np.array([0, 2, 6, 18, 54, 162], np.float32)  # in rows
 SHARPENINGS = np.array([1, 1.25, 1.5, 2, 2.5, 3.25, 4.5])  # in quarters, which need no logarithm
 
 
-class Tuning(NamedTuple):
-    shrinkage: float
-    sharpening: float
-
-
 @inline
 def _power(share: float, exponent: float) -> float:
     root, power = math.sqrt(math.sqrt(share)), 1.0
@@ -43,16 +38,16 @@ def probabilities(votes: Array, exponent: float) -> Array:
 
 
 def brier_losses(votes: Array, truth: Array) -> Array:
-    """Shrinkages × sharpenings × rows, from `votes` (shrinkages × rows × classes)."""
-    losses = np.empty((len(votes), len(SHARPENINGS), len(truth)))
-    for shrinkage, sharpening in np.ndindex(losses.shape[:2]):
+    """Rows × shrinkages × sharpenings, from `votes` (shrinkages × rows × classes)."""
+    losses = np.empty((len(truth), len(votes), len(SHARPENINGS)))
+    for shrinkage, sharpening in np.ndindex(losses.shape[1:]):
         error = probabilities(votes[shrinkage], SHARPENINGS[sharpening]) - truth
-        losses[shrinkage, sharpening] = np.einsum("rc,rc->r", error, error)
+        losses[:, shrinkage, sharpening] = np.einsum("rc,rc->r", error, error)
     return losses
 
 
 def choose(losses: Array, weights: Array) -> tuple[int, int]:
     """The places in SHRINKAGES and SHARPENINGS of the least weighted loss."""
-    total = np.einsum("abr,r->ab", losses, weights)
+    total = np.einsum("rab,r->ab", losses, weights)
     shrinkage, sharpening = np.unravel_index(np.argmin(total), total.shape)
     return int(shrinkage), int(sharpening)

@@ -1,0 +1,107 @@
+"""What the estimators share: scikit-learn's conventions around a Model."""
+
+from abc import ABCMeta, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from mistwood.cells.frames import column_names
+from mistwood.cells.labels import read_labels
+from mistwood.cells.reading import learn_cells, read_cells
+from mistwood.cells.table import Cells
+from mistwood.errors import InputError, notify
+from mistwood.estimators.parameters import check_parameters
+from mistwood.estimators.weights import read_weights, weigh_classes
+from mistwood.learners.model import Model
+from mistwood.learners.training import Run, Training
+from mistwood.threads import count_threads
+from mistwood.trees.jit import Array
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
+    """A classifier that reads its own tables. A fit that fails leaves it as it was."""
+
+    columns: Any
+    unknown_levels: str
+    model_: Model
+
+    @abstractmethod
+    def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
+        """The model, and its out-of-bag probabilities if they were asked for."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the table `X` and its labels `y`. A row of weight 0 counts as absent."""
+        check_parameters(self.get_params(deep=False))
+        labels = read_labels(y)
+        schema, cells = learn_cells(X, self.columns)
+        if len(labels) != len(cells):
+            raise InputError(
+                f"X and y have inconsistent numbers of samples: {len(cells)} and {len(labels)}."
+            )
+        weights = read_weights(sample_weight, len(cells))
+        weights = weigh_classes(weights, labels, getattr(self, "class_weight", None))
+        training, counted = Training(schema, cells, labels, weights), np.flatnonzero(weights)
+        if not len(counted):
+            raise InputError("Every sample weight is zero, so there is nothing to learn from.")
+        if len(counted) < len(training):
+            training = training.take(counted)
+        model, out_of_bag = self._learn(training, self._run())
+        name = getattr(y, "name", None)
+        self._adopt(model, column_names(X) is not None, name if isinstance(name, str) else None)
+        if out_of_bag is not None:
+            self._score_out_of_bag(out_of_bag, training, counted, len(cells))
+        return self
+
+    def _run(self) -> Run:
+        seed = check_random_state(getattr(self, "random_state", 0)).randint(2**31)
+        return Run(int(seed), self._threads(), bool(getattr(self, "verbose", 0)))
+
+    def _threads(self) -> int:
+        return count_threads(getattr(self, "n_jobs", None))
+
+    def _adopt(self, model: Model, named: bool, target_name: str | None) -> None:
+        for stale in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, stale)
+        self.model_, self.schema_, self.classes_ = model, model.schema, model.classes
+        self.n_features_in_, self.target_name_ = len(model.schema.names), target_name or None
+        if named:
+            self.feature_names_in_ = np.array(model.schema.names, object)
+
+    def _score_out_of_bag(
+        self, chances: Array, training: Training, counted: Array, n_rows: int
+    ) -> None:
+        voted = np.flatnonzero(~np.isnan(chances[:, 0]))
+        if len(voted) < len(chances):
+            notify(f"{len(chances) - len(voted)} rows were out of no tree's bag, and have no score.")
+        right = training.truth(voted)[np.arange(len(voted)), chances[voted].argmax(axis=1)]
+        self.oob_score_ = float(right.mean()) if len(voted) else np.nan
+        self.oob_decision_function_ = np.full((n_rows, chances.shape[1]), np.nan)
+        self.oob_decision_function_[counted] = chances
+
+    def read(self, X: Any) -> Cells:
+        """The cells of `X`, read as the training table was."""
+        if not hasattr(self, "model_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        names = list(self.schema_.names) if hasattr(self, "feature_names_in_") else None
+        if column_names(X) != names:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return read_cells(X, self.schema_, self.unknown_levels)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of `classes_`, for each row."""
+        cells = self.read(X)
+        return self.model_.probabilities(cells, self._threads())
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
+        chances = self.predict_proba(X)
+        return self.classes_[chances.argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,89 @@
+"""The default forest, as a scikit-learn estimator."""
+
+from typing import Any
+
+from mistwood.estimators.base import TableClassifier
+from mistwood.learners.effort import Wishes
+from mistwood.learners.fuzzy_forest import learn_fuzzy_forest
+from mistwood.learners.model import Model
+from mistwood.learners.training import Run, Training
+from mistwood.trees.jit import Array
+
+
+class FuzzyForestClassifier(TableClassifier):
+    """A forest of soft trees for tables with blanks, limits, intervals, words and wrong labels.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees.
+    fuzziness
+        The half-width of each split's ramp, in standard deviations of the node's rows. 0 gives
+        crisp splits, and "auto" goes by the table.
+    max_features
+        About how many features compete at a node: "auto", "sqrt", "log2", a count, a share, or
+        None for all.
+    max_depth, min_weight_fraction_leaf
+        Limits on the trees. By default neither binds: leaves are shrunk instead.
+    class_weight
+        "balanced", or a weight for each class.
+    oob_score
+        Whether to set `oob_score_` and `oob_decision_function_`.
+    columns
+        Declarations that override how columns are read.
+    unknown_levels
+        Whether a level not seen in training is "missing" or an "error".
+    n_jobs
+        Threads; -1 uses every core. The result does not depend on it.
+    random_state
+        The seed.
+    verbose
+        1 shows a progress bar, with time left, for fits that take over a second.
+
+    Examples
+    --------
+    >>> lead = [["<0.05"], ["0.1 ± 0.05"], ["0.2"], ["4-6"], [">10"], ["7.5"]] * 5
+    >>> verdict = ["safe", "safe", "safe", "unsafe", "unsafe", "unsafe"] * 5
+    >>> forest = FuzzyForestClassifier(random_state=0).fit(lead, verdict)
+    >>> forest.predict([["<0.1"], ["5 to 9"]]).tolist()
+    ['safe', 'unsafe']
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        fuzziness: float | str = "auto",
+        max_features: float | str | None = "auto",
+        max_depth: int | None = None,
+        min_weight_fraction_leaf: float = 0.0,
+        class_weight: Any = None,
+        oob_score: bool = False,
+        columns: Any = None,
+        unknown_levels: str = "missing",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.fuzziness = fuzziness
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.class_weight = class_weight
+        self.oob_score = oob_score
+        self.columns = columns
+        self.unknown_levels = unknown_levels
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
+        wishes = Wishes(
+            self.n_estimators,
+            self.fuzziness,
+            self.max_features,
+            self.max_depth,
+            self.min_weight_fraction_leaf,
+        )
+        return learn_fuzzy_forest(training, wishes, run, self.oob_score)

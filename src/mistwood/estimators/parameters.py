@@ -1,0 +1,66 @@
+"""What each parameter may be. A name means the same on every estimator that has it."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from mistwood.errors import InputError
+
+MAX_TREES = 100_000
+
+
+def _whole(value: Any, low: float, high: float = 2**31) -> bool:
+    return isinstance(value, Integral) and _number(value, low, high)
+
+
+def _number(value: Any, low: float, high: float) -> bool:
+    return isinstance(value, Real) and not _flag(value) and low <= float(value) <= high
+
+
+def _flag(value: Any) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def _one_of(value: Any, *names: str | None) -> bool:
+    return isinstance(value, str | None) and value in names
+
+
+def _is_max_features(value: Any) -> bool:
+    return _one_of(value, "auto", "sqrt", "log2", None) or _whole(value, 1) or _number(value, 1e-9, 1)
+
+
+def _is_class_weight(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return all(_number(weight, 0, 1e300) for weight in value.values())
+    return _one_of(value, "balanced", None)
+
+
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "class_weight": (_is_class_weight, 'None, "balanced", or a weight of 0 or more per class'),
+    "fuzziness": (lambda v: _one_of(v, "auto") or _number(v, 0, 10), '"auto" or from 0 to 10'),
+    "max_depth": (lambda v: v is None or _whole(v, 1), "None or a whole number from 1"),
+    "max_features": (_is_max_features, '"auto", "sqrt", "log2", None, a count or a share'),
+    "min_weight_fraction_leaf": (lambda v: _number(v, 0, 0.5), "from 0 to 0.5"),
+    "n_estimators": (lambda v: _whole(v, 1, MAX_TREES), f"a whole number from 1 to {MAX_TREES:,}"),
+    "n_jobs": (
+        lambda v: v is None or (_whole(v, -4096, 4096) and v != 0),
+        "None or a number of threads, with -1 for all cores",
+    ),
+    "oob_score": (_flag, "True or False"),
+    "random_state": (
+        lambda v: v is None or isinstance(v, np.random.RandomState) or _whole(v, 0, 2**32 - 1),
+        "None, a RandomState or a whole number from 0 to 2**32 - 1",
+    ),
+    "unknown_levels": (lambda v: _one_of(v, "missing", "error"), '"missing" or "error"'),
+    "verbose": (lambda v: _flag(v) or _whole(v, 0, math.inf), "0 or 1"),
+}
+
+
+def check_parameters(parameters: Mapping[str, Any]) -> None:
+    """Refuse a value that its parameter does not take. `columns` is checked against the table."""
+    for name, value in parameters.items():
+        if name != "columns" and not _RULES[name][0](value):
+            raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")

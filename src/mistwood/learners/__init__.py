@@ -1,0 +1,1 @@
+"""How each learner makes a model from cells. Nothing here needs scikit-learn."""

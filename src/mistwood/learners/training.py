@@ -1,0 +1,61 @@
+"""What every learner is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mistwood.cells.labels import Labels
+from mistwood.cells.schema import Schema
+from mistwood.cells.table import Cells
+from mistwood.trees.building import Sample
+from mistwood.trees.jit import Array
+
+WEIGHT_RANGE = 1e9  # float32 sums and their squares stay in range within this factor of 1
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled rows, all with a weight above 0."""
+
+    schema: Schema
+    cells: Cells
+    labels: Labels
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.labels.classes)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows by class, with weights scaled so that a typical row weighs 1."""
+        labels = self.labels
+        weights = np.clip(self.weights / np.median(self.weights), 1 / WEIGHT_RANGE, WEIGHT_RANGE)
+        order = np.argsort(labels.code.astype(np.int16), kind="stable")
+        weights = (weights[labels.row] * labels.share)[order].astype(np.float32)
+        return Sample(labels.row[order], labels.code[order], weights)
+
+    def take(self, rows: Array) -> "Training":
+        return Training(
+            self.schema, self.cells.take(rows), self.labels.take(rows), self.weights[rows]
+        )
+
+    def truth(self, rows: Array) -> Array:
+        """Rows × classes: the share that each label gives each class."""
+        labels = self.labels.take(rows)
+        shares = np.zeros((len(labels), self.n_classes))
+        shares[labels.row, labels.code] = labels.share
+        return shares
+
+
+@dataclass(frozen=True)
+class Run:
+    """How to go about a fit. Only `seed` affects the result."""
+
+    seed: int
+    threads: int = 1
+    progress: bool = False
