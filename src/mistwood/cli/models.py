@@ -5,12 +5,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import mistwood
 from mistwood.cli.messages import suggestion
 from mistwood.errors import InputError
-
-# The public class behind each kind. The first is the default.
-MODEL_KINDS = {"fuzzy-forest": "FuzzyForestClassifier"}
+from mistwood.estimators.catalogue import KINDS, estimator_class
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -23,19 +20,25 @@ def build_model(
     seed: int,
     columns: Mapping[str, Any],
     classes: Iterable[Any],
+    out_of_bag: bool = False,
 ) -> Any:
     """An unfitted estimator. `settings` have the last word over the other options."""
-    kind = kind or next(iter(MODEL_KINDS))
-    if kind not in MODEL_KINDS:
-        raise InputError(f"--model: no kind is named {kind!r}; {suggestion(kind, MODEL_KINDS)}")
-    model = getattr(mistwood, MODEL_KINDS[kind])(
+    from mistwood.estimators.parameters import check_parameters
+
+    kind = kind or next(iter(KINDS))
+    if kind not in KINDS:
+        raise InputError(f"--model: no kind is named {kind!r}; {suggestion(kind, KINDS)}")
+    model = estimator_class(kind)(
         columns=dict(columns) or None,
         class_weight=_class_weights(class_weight, list(classes)),
         random_state=seed,
-        n_jobs=-1,
         verbose=1,
     )
-    return model.set_params(**dict(_setting(text, model.get_params()) for text in settings or ()))
+    known = model.get_params()
+    chosen = {"oob_score": out_of_bag} if "oob_score" in known else {}
+    chosen.update(_setting(text, known) for text in settings or ())
+    check_parameters(chosen)
+    return model.set_params(**chosen)
 
 
 def _setting(text: str, known: Mapping[str, Any]) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mistwood.cli.models import MODEL_KINDS
+from mistwood.estimators.catalogue import KINDS
 
 
 class DecimalMark(StrEnum):
@@ -46,7 +46,7 @@ Group = Annotated[
 
 Kind = Annotated[
     str | None,
-    Option("--model", metavar="KIND", help=f"The learner: {', '.join(MODEL_KINDS)}."),
+    Option("--model", metavar="KIND", help=f"The learner: {', '.join(KINDS)}."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Fixes every random choice.")]
 Settings = Annotated[

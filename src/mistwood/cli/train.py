@@ -41,7 +41,13 @@ def train(
     table = read_data(data, encoding, separator, decimal)
     rows = split_target(data, table, choose_target(table, target), declared)
     model = build_model(
-        kind, settings, class_weight, seed=seed, columns=rows.columns, classes=rows.classes
+        kind,
+        settings,
+        class_weight,
+        seed=seed,
+        columns=rows.columns,
+        classes=rows.classes,
+        out_of_bag=True,
     )
     with errors_in(data, rows.table):
         model.fit(rows.X, rows.y, sample_weight=rows.table.weights)
@@ -51,7 +57,9 @@ def train(
 
 
 def _facts(model: Any, output: Path, rows: int) -> dict[str, Any]:
-    accuracy = float(getattr(model, "oob_score_", math.nan))
+    # Out of bag, a row is judged by trees that saw the rest of its group, which flatters them.
+    grouped = model.schema_.group is not None
+    accuracy = math.nan if grouped else float(getattr(model, "oob_score_", math.nan))
     return {
         "model": str(output),
         "target": model.target_name_,
