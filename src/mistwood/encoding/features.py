@@ -30,8 +30,8 @@ class ScoreEncoder:
         segments = np.empty(len(cells), np.int64)
         score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague, segments)
         if len(cells.shapes.row):
-            shapes = (np.array(part, order="C") for part in cells.shapes)
-            score_shapes(*shapes, self.scales.knots, centre, spread, vague)
+            row, column, corners, deviation = (np.array(part, order="C") for part in cells.shapes)
+            score_shapes(row, column, corners, deviation, self.scales.knots, centre, spread, vague)
         blends = _NO_BLENDS
         if len(cells.mixtures.row):
             blends = list_blends(cells.mixtures, centre)

@@ -12,12 +12,12 @@ import numpy as np
 
 from mistwood.cells.table import Cells
 from mistwood.threads import run_all, spans
-from mistwood.trees.jit import Array, f32, index, inline, kernel
+from mistwood.trees.jit import Array, Number, f32, index, inline, kernel
 
 KNOTS = 128
 MOST_ROWS = 20_000  # a scale is learnt from this many rows at most, and the column's extremes
 MOST_SPREAD = 0.99  # 1 is kept for missing cells
-NORMAL_REACH = 3.5  # standard deviations
+NORMAL_REACH = 4.0  # standard deviations
 
 
 class Knots(NamedTuple):
@@ -156,22 +156,29 @@ def _find_segments(knots: Knots, column: int, values: Array, segments: Array) ->
 
 
 @inline
-def _along(knots: Knots, column: int, knot: int, value: float) -> float:
+def _along(knots: Knots, column: int, knot: int, value: float) -> Number:
     """How far `value` is from `knot` to the next. Halving keeps 1e308 from overflowing."""
     low, high = knots.value[index(column), index(knot)], knots.value[index(column), index(knot + 1)]
-    along = (value / 2 - low / 2) / max(high / 2 - low / 2, 5e-324)
-    return min(max(along, 1.0 * (value >= high)), 1.0)
+    scale = 0.5 if high - low > 1e308 else 1.0
+    return min(max((value * scale - low * scale) / (high * scale - low * scale), 0.0), 1.0)
 
 
 @inline
-def _score_along(knots: Knots, column: int, knot: int, along: float) -> float:
+def _score_along(knots: Knots, column: int, knot: int, along: float) -> Number:
     low, high = knots.score[index(column), index(knot)], knots.score[index(column), index(knot + 1)]
     return low + along * (high - low)
 
 
 @kernel
-def score_numbers(values: Array, knots: Knots, n_levels: Array, centre: Array, spread: Array,
-                  vague: Array, segments: Array) -> None:  # fmt: skip
+def score_numbers(
+    values: Array,
+    knots: Knots,
+    n_levels: Array,
+    centre: Array,
+    spread: Array,
+    vague: Array,
+    segments: Array,
+) -> None:
     """Write the centres of `values` (columns × rows), and mark its missing cells.
 
     Levels pass as they are. `spread` must be zeros, and stays untouched where nothing is missing.
@@ -194,11 +201,10 @@ def score_numbers(values: Array, knots: Knots, n_levels: Array, centre: Array, s
 
 
 @inline
-def _membership(corners: Array, cell: int, deviation: float, value: float) -> float:
+def _membership(corners: Array, cell: int, deviation: float, value: float) -> Number:
     """How well `value` fits a cell, from 0 to 1."""
-    if deviation > 0:  # within 0.01 of the normal curve, without an exponential
-        bell = max(1 - ((value - corners[cell, 0]) / deviation) ** 2 / NORMAL_REACH**2, 0.0) ** 2
-        return bell * bell * bell
+    if deviation > 0:
+        return math.exp(-0.5 * ((value - corners[cell, 0]) / deviation) ** 2)
     if value < corners[cell, 0] or value > corners[cell, 3]:
         return 0.0
     if value < corners[cell, 1]:
@@ -211,8 +217,16 @@ def _membership(corners: Array, cell: int, deviation: float, value: float) -> fl
 
 
 @kernel
-def score_shapes(row: Array, column: Array, corners: Array, deviation: Array, knots: Knots,
-                 centre: Array, spread: Array, vague: Array) -> None:  # fmt: skip
+def score_shapes(
+    row: Array,
+    column: Array,
+    corners: Array,
+    deviation: Array,
+    knots: Knots,
+    centre: Array,
+    spread: Array,
+    vague: Array,
+) -> None:
     """Write the mean and the deviation of each imprecise cell's score.
 
     They are taken over the column's own distribution, weighted by membership in the cell: a wide
@@ -229,7 +243,11 @@ def score_shapes(row: Array, column: Array, corners: Array, deviation: Array, kn
         while knot < knots.count[feature] and knots.value[feature, knot] <= high:
             value, score = knots.value[feature, knot], knots.score[feature, knot]
             weight = knots.at[feature, knot] * _membership(corners, cell, deviation[cell], value)
-            mass, moment, squares = mass + weight, moment + weight * score, squares + weight * score**2
+            mass, moment, squares = (
+                mass + weight,
+                moment + weight * score,
+                squares + weight * score**2,
+            )
             if knot + 1 < knots.count[feature]:
                 start, stop = _along(knots, feature, knot, low), _along(knots, feature, knot, high)
                 middle = (start + stop) / 2
@@ -244,5 +262,7 @@ def score_shapes(row: Array, column: Array, corners: Array, deviation: Array, kn
         if mass > 0:
             mean = moment / mass
             centre[feature, row[cell]] = mean
-            spread[feature, row[cell]] = min(math.sqrt(max(squares / mass - mean**2, 0)), MOST_SPREAD)
+            spread[feature, row[cell]] = min(
+                math.sqrt(max(squares / mass - mean**2, 0)), MOST_SPREAD
+            )
             vague[feature] = True

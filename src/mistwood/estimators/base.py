@@ -76,7 +76,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
     ) -> None:
         voted = np.flatnonzero(~np.isnan(chances[:, 0]))
         if len(voted) < len(chances):
-            notify(f"{len(chances) - len(voted)} rows were out of no tree's bag, and have no score.")
+            notify(
+                f"{len(chances) - len(voted)} rows were out of no tree's bag, and have no score."
+            )
         right = training.truth(voted)[np.arange(len(voted)), chances[voted].argmax(axis=1)]
         self.oob_score_ = float(right.mean()) if len(voted) else np.nan
         self.oob_decision_function_ = np.full((n_rows, chances.shape[1]), np.nan)

@@ -29,7 +29,9 @@ def _one_of(value: Any, *names: str | None) -> bool:
 
 
 def _is_max_features(value: Any) -> bool:
-    return _one_of(value, "auto", "sqrt", "log2", None) or _whole(value, 1) or _number(value, 1e-9, 1)
+    return (
+        _one_of(value, "auto", "sqrt", "log2", None) or _whole(value, 1) or _number(value, 1e-9, 1)
+    )
 
 
 def _is_class_weight(value: Any) -> bool:

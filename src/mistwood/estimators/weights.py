@@ -21,7 +21,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
     if len(bad):
         raise InputError(
-            f"sample_weight must be finite and not negative; row {bad[0] + 1} has {weights[bad[0]]}."
+            f"sample_weight must be finite, from 0 up; row {bad[0] + 1} has {weights[bad[0]]}."
         )
     return weights
 

@@ -14,7 +14,8 @@ from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
 
 PARTS: dict[str, Any] = {
-    part.__name__: part for part in (Column, Forest, Knots, Model, Scales, Schema, ScoreEncoder, Tree, Voting)
+    part.__name__: part
+    for part in (Column, Forest, Knots, Model, Scales, Schema, ScoreEncoder, Tree, Voting)
 }
 
 
@@ -51,5 +52,9 @@ def decode(data: Any, arrays: list[Array]) -> Any:
         return arrays[content]
     if tag in PARTS:
         return PARTS[tag](**{name: decode(part, arrays) for name, part in content.items()})
-    builders: dict[str, Any] = {"dict": dict, "tuple": tuple, "objects": lambda items: np.array(items, object)}
+    builders: dict[str, Any] = {
+        "dict": dict,
+        "tuple": tuple,
+        "objects": lambda items: np.array(items, object),
+    }
     return builders[tag](decode(content, arrays))

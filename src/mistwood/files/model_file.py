@@ -33,8 +33,15 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "target_name": model.target_name_,
         "oob_score": getattr(model, "oob_score_", None),
     }
-    document = {"version": VERSION, "kind": kinds[type(model).__name__], "state": encode(state, arrays)}
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    document = {
+        "version": VERSION,
+        "kind": kinds[type(model).__name__],
+        "state": encode(state, arrays),
+    }
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         archive.writestr("mistwood.json", json.dumps(document))
         for place, array in enumerate(arrays):
             with archive.open(f"{place}.npy", "w", force_zip64=True) as member:
@@ -49,7 +56,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             if document["version"] > VERSION:
                 raise InputError(f"{path} was saved by a newer mistwood. Upgrade to open it.")
             members = (archive.open(f"{place}.npy") for place in range(len(archive.namelist()) - 1))
-            state = decode(document["state"], [np.lib.format.read_array(member) for member in members])
+            state = decode(
+                document["state"], [np.lib.format.read_array(member) for member in members]
+            )
     except (zipfile.BadZipFile, zlib.error, KeyError) as error:
         raise InputError(f"{path} is not a mistwood model file, or is damaged.") from error
     estimator = estimator_class(document["kind"])(**state["parameters"])

@@ -16,6 +16,7 @@ from mistwood.trees.building import Builder
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
 from mistwood.trees.ramp_grower import grow, make_scratch
+from mistwood.voting.doubt import measure_reliance
 from mistwood.voting.tuning import SHARPENINGS, SHRINKAGES, brier_losses, choose, probabilities
 
 TUNING_ROWS = 1500
@@ -32,8 +33,10 @@ def learn_fuzzy_forest(
     make_grower = _growers(training, encoder, wishes, rng, run)
     seeds = rng.integers(2**62, size=wishes.n_estimators).tolist()
     trees, seeds = zip(*grow_all(make_grower, seeds, run), strict=True)
-    voting = Voting(np.ones(len(trees), np.float32), by_size(len(training), 0.04, 0.1))
-    model = Model(training.schema, training.labels.classes, encoder, Forest(trees), voting)
+    forest = Forest(trees)
+    reliance = measure_reliance(forest, len(encoder.n_levels))
+    voting = Voting(np.ones(len(trees), np.float32), by_size(len(training), 0.04, 0.1), reliance)
+    model = Model(training.schema, training.labels.classes, encoder, forest, voting)
     judge = _OutOfBag(model, training, np.array(seeds), run.threads)
     most = min(TUNING_ROWS, max(300, TUNING_CELLS // training.n_classes))
     rows = np.sort(rng.choice(len(training), min(len(training), most), replace=False))
@@ -77,14 +80,15 @@ class _OutOfBag:
     seeds: Array
     threads: int
 
-    def _votes(self, rows: Array) -> Array:
+    def _votes(self, rows: Array) -> tuple[Array, Array]:
         outside = np.empty((len(self.seeds), len(rows)), np.bool_)
         mark_out_of_bag(self.seeds, BAG_SHARE, rows, outside)
         return self.model.soft_votes(self.training.cells.take(rows), SHRINKAGES, outside)
 
     def losses(self, rows: Array) -> Array:
         def measure(span: slice) -> Array:
-            return brier_losses(self._votes(rows[span]), self.training.truth(rows[span]))
+            votes, doubts = self._votes(rows[span])
+            return brier_losses(votes, doubts, self.training.truth(rows[span]))
 
         return self.model.in_batches(measure, len(rows), self.threads)
 
@@ -97,12 +101,13 @@ class _OutOfBag:
         ]
 
         def answer(span: slice) -> Array:
-            votes = self._votes(every[span])
-            chances = np.empty(votes.shape[1:])
+            votes, doubts = self._votes(every[span])
+            chances = np.empty((len(doubts), self.training.n_classes))
             for fold, (shrinkage, sharpening) in enumerate(choices):
                 own = every[span] % TUNING_FOLDS == fold
-                chances[own] = probabilities(votes[shrinkage, own], SHARPENINGS[sharpening])
-            chances[~votes[0].any(axis=1)] = np.nan
+                chances[own] = probabilities(
+                    votes[shrinkage, own], SHARPENINGS[sharpening], doubts[own], chances.shape[1]
+                )
             return chances
 
         return self.model.in_batches(answer, len(every), self.threads)

@@ -11,6 +11,7 @@ from mistwood.encoding.features import ScoreEncoder
 from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest
+from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.soft_vote import soft_vote
 from mistwood.voting.tuning import probabilities
 
@@ -25,6 +26,7 @@ class Voting:
 
     weights: Array  # of the trees
     floor: float  # the lightest part that a row is cut into
+    reliance: Array  # on each feature
     shrinkage: float = 0.0
     sharpening: float = 1.0
 
@@ -42,15 +44,24 @@ class Model:
         return self.in_batches(lambda rows: self._answer(cells.take(rows)), len(cells), threads)
 
     def _answer(self, cells: Cells) -> Array:
-        votes = self.soft_votes(cells, np.array([self.voting.shrinkage], np.float32))
-        return probabilities(votes[0], self.voting.sharpening)
+        votes, doubts = self.soft_votes(cells, np.array([self.voting.shrinkage], np.float32))
+        return probabilities(votes[0], self.voting.sharpening, doubts, len(self.classes))
 
-    def soft_votes(self, cells: Cells, shrinkages: Array, voters: Array | None = None) -> Array:
-        """Shrinkages × rows × classes, for one batch. `voters` is trees × rows."""
+    def soft_votes(
+        self, cells: Cells, shrinkages: Array, voters: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Votes (shrinkages × rows × classes) and doubts, for one batch. `voters` is trees × rows."""
         features, voting = self.encoder.encode(cells), self.voting
-        return soft_vote(
-            self.forest, features, len(self.classes), voting.weights, voting.floor, shrinkages, voters
+        votes = soft_vote(
+            self.forest,
+            features,
+            len(self.classes),
+            voting.weights,
+            voting.floor,
+            shrinkages,
+            voters,
         )
+        return votes, measure_doubts(features, voting.reliance)
 
     def in_batches(self, work: Callable[[slice], Array], n_rows: int, threads: int) -> Array:
         """Join what `work` gives, rows first, for batches of a size that suits the descent."""

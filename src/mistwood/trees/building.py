@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mistwood.trees.descent import VISIT
-from mistwood.trees.jit import Array, index, inline
+from mistwood.trees.jit import Array, i64, index, inline
 from mistwood.trees.layout import BRANCH, LEAF, NODE, TALLY, TEST, Tree
 from mistwood.trees.routing import UNLISTED, Entries, make_entries, put
 
@@ -120,7 +120,9 @@ def plant(site: Site, sample: Sample) -> int:
 def runs_of(site: Site, node: int, start: int) -> Runs:
     nodes = site.tree.nodes
     return Runs(
-        start, np.int64(nodes[index(node)].first_tally), np.int64(nodes[index(node + 1)].first_tally)
+        start,
+        i64(nodes[index(node)].first_tally),
+        i64(nodes[index(node + 1)].first_tally),
     )
 
 

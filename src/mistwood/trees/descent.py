@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.jit import Array, f32, index, inline, scramble
+from mistwood.trees.jit import Array, f32, i64, index, inline, scramble
 from mistwood.trees.lanes import PACK, fill, load, store
 from mistwood.trees.layout import LEAF, Features, Tree
 from mistwood.trees.routing import (
@@ -85,7 +85,7 @@ def descend(
     while n_pending:
         n_pending -= 1
         visit = trail.pending[index(n_pending)]
-        at, start, stop = visit.node, np.int64(visit.start), np.int64(visit.stop)
+        at, start, stop = visit.node, i64(visit.start), i64(visit.stop)
         node = tree.nodes[index(at)]
         if max(stop, n_reached) + stop - start + 2 * PACK > len(entries.row):
             return FULL
@@ -98,9 +98,16 @@ def descend(
         test = tree.tests[index(node.test)]
         column = Column(test.feature * n_rows, 1, features.vague[index(test.feature)])
         find_shares(
-            test, tree.branches, features, column, entries.row, start, stop, trail.child_of,
+            test,
+            tree.branches,
+            features,
+            column,
+            entries.row,
+            start,
+            stop,
+            trail.child_of,
             trail.shares,
-        )  # fmt: skip
+        )
         # One draw for all the rows at a node, so that no row's answer depends on its neighbours.
         draws = fill(scramble(at + (len(tree.nodes) << 32)))
         first, second = divide(

@@ -17,6 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Typed as Any because, inside kernels, these are casts and records that mypy cannot follow.
 Array = Any
 Record = Any
+Number = Any
+i64: Any = np.int64
 f32: Any = np.float32
 index: Any = np.uint64  # an unsigned index spares the test for a negative one
 
@@ -55,7 +57,7 @@ def inline(function: Function) -> Function:
 
 
 @inline
-def uniform(state: Array) -> float:
+def uniform(state: Array) -> Number:
     """The next number in [0, 1) of a SplitMix64 stream. Advances `state[0]`."""
     state[0] += index(0x9E3779B97F4A7C15)
     return scramble(state[0])
@@ -67,7 +69,7 @@ def scramble(key: Any) -> Any:
     bits = index(key)
     bits = (bits ^ (bits >> index(30))) * index(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> index(27))) * index(0x94D049BB133111EB)
-    return np.int64(bits >> index(40)) / 2.0**24
+    return i64(bits >> index(40)) / 2.0**24
 
 
 @inline

@@ -55,7 +55,9 @@ class _Call:
         """An argument as lanes: a number is repeated in all of them."""
         if isinstance(self.kinds[place], _LanesType):
             return self.values[place]
-        number = self.context.cast(self.builder, self.values[place], self.kinds[place], types.float32)
+        number = self.context.cast(
+            self.builder, self.values[place], self.kinds[place], types.float32
+        )
         return self.repeat(number, self.result.width)
 
     def repeat(self, number: Any, width: int) -> Any:
@@ -152,7 +154,9 @@ def _gather(call: _Call) -> Any:
     for lane in range(PACK):
         row = builder.zext(builder.load(builder.gep(rows, [_INT(lane)])), ir.IntType(64))
         position = builder.add(call.integer(1), builder.mul(row, call.integer(2)))
-        lanes = builder.insert_element(lanes, builder.load(call.address(0, position, 1)), _INT(lane))
+        lanes = builder.insert_element(
+            lanes, builder.load(call.address(0, position, 1)), _INT(lane)
+        )
     return lanes
 
 

@@ -19,7 +19,9 @@ SUBSET = 1  # two children; a level that is not listed is shared like a missing 
 
 # `test` indexes the tests, or is LEAF. A node's tallies end where the next node's begin, so one
 # more node than the tree has closes the array.
-NODE = np.dtype([("test", "i4"), ("first_tally", "i4"), ("weight", "f4"), ("depth", "i4")], align=True)
+NODE = np.dtype(
+    [("test", "i4"), ("first_tally", "i4"), ("weight", "f4"), ("depth", "i4")], align=True
+)
 TEST = np.dtype(
     [
         ("kind", "i4"),

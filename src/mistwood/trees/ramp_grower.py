@@ -17,12 +17,11 @@ from mistwood.trees.building import (
     runs_of,
 )
 from mistwood.trees.descent import note
-from mistwood.trees.jit import Record, below, f32, index, inline, kernel, uniform
+from mistwood.trees.jit import Record, below, f32, i64, index, inline, kernel, uniform
+from mistwood.trees.lanes import PACK, load
 from mistwood.trees.layout import Features
 from mistwood.trees.routing import Child, Column, divide, find_shares
-from mistwood.trees.lanes import PACK, load
 from mistwood.trees.split_search import Effort, Layout, Scratch, find_split
-
 
 
 def make_scratch(n_items: int, n_levels: int) -> Scratch:
@@ -48,24 +47,45 @@ def _has_room(site: Site, runs: Runs, stop: int) -> bool:
 
 @inline
 def _split(
-    site: Site, runs: Runs, test: Record, rows: Features, lane: int, floor: float, scratch: Scratch, depth: int
+    site: Site,
+    runs: Runs,
+    test: Record,
+    rows: Features,
+    lane: int,
+    floor: float,
+    scratch: Scratch,
+    depth: int,
 ) -> tuple[int, int]:
     """Route the node's entries class by class, and add its two children."""
     stop, n_runs = site.run_stop[index(runs.stop - 1)], runs.stop - runs.first
     column = Column(lane, rows.centre.shape[1], rows.vague[lane])
     find_shares(
-        test, site.tree.branches, rows, column, site.entries.row, runs.start, stop, site.child_of,
+        test,
+        site.tree.branches,
+        rows,
+        column,
+        site.entries.row,
+        runs.start,
+        stop,
+        site.child_of,
         site.shares,
-    )  # fmt: skip
+    )
     start, first, second = runs.start, Child(runs.start, f32(0)), Child(stop + PACK, f32(0))
     waiting = site.used[TALLIES] + 2 * n_runs  # the second child's tallies, until the first's end
     for run in range(n_runs):
         draws = load(scratch.noise, below(scratch.state, len(scratch.noise) - PACK))
         end = site.run_stop[index(runs.first + run)]
         first, second = divide(
-            site.entries, start, end, site.shares, start - runs.start, floor, draws,
-            first.stop, second.stop,
-        )  # fmt: skip
+            site.entries,
+            start,
+            end,
+            site.shares,
+            start - runs.start,
+            floor,
+            draws,
+            first.stop,
+            second.stop,
+        )
         add_tally(site, site.tree.tallies[index(runs.first + run)].label, first.weight, first.stop)
         site.tree.tallies[index(waiting + run)].weight = second.weight
         site.run_stop[index(waiting + run)], start = second.stop, end
@@ -79,9 +99,14 @@ def _split(
 
 @kernel
 def grow(
-    site: Site, sample: Sample, rows: Features, layout: Layout, effort: Effort, scratch: Scratch,
+    site: Site,
+    sample: Sample,
+    rows: Features,
+    layout: Layout,
+    effort: Effort,
+    scratch: Scratch,
     seed: int,
-) -> bool:  # fmt: skip
+) -> bool:
     """Grow a tree in `site`, overwriting it and `scratch`. False means that it needs more room."""
     scratch.state[0] = seed
     for at in range(len(scratch.noise)):
@@ -91,9 +116,9 @@ def grow(
     while n_pending:
         n_pending -= 1
         visit = site.pending[index(n_pending)]
-        node, stop = site.tree.nodes[index(visit.node)], np.int64(visit.stop)
+        node, stop = site.tree.nodes[index(visit.node)], i64(visit.stop)
         depth = node.depth
-        runs = runs_of(site, visit.node, np.int64(visit.start))
+        runs = runs_of(site, visit.node, i64(visit.start))
         if depth >= effort.max_depth or node.weight < effort.least_split:
             continue
         if minority_weight(site, runs) <= effort.least_minority:
@@ -106,7 +131,10 @@ def grow(
             continue
         child, n_tallies = site.used[NODES] - 1, site.used[TALLIES]
         first, second = _split(site, runs, test, rows, lane, effort.floor, scratch, depth)
-        if min(site.tree.nodes[child].weight, site.tree.nodes[child + 1].weight) <= effort.least_leaf:
+        if (
+            min(site.tree.nodes[child].weight, site.tree.nodes[child + 1].weight)
+            <= effort.least_leaf
+        ):
             site.used[NODES], site.used[TALLIES] = child + 1, n_tallies
             site.tree.nodes[child].weight = site.tree.nodes[child].depth = 0
             continue

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.jit import Array, Record, f32, index, inline
+from mistwood.trees.jit import Array, Number, Record, f32, index, inline
 from mistwood.trees.lanes import (
     PACK,
     STEPS,
@@ -82,7 +82,7 @@ def forget_branches(test: Record, branches: Array, child_of: Array) -> None:
 
 @inline
 def ramp_shares(offset: Lanes, slope: Lanes) -> Lanes:
-    """With no width, an offset of 0 gives NaN here, and `maximum` then gives its second argument."""
+    """A crisp cut makes an offset of 0 into NaN, of which `maximum` gives its second argument."""
     return minimum(maximum(0.5 + offset * slope, 0), 1)
 
 
@@ -103,13 +103,13 @@ def vague_shares(test: Record, centre: Lanes, spread: Lanes) -> Lanes:
 
 
 @inline
-def _level_share(test: Record, level: int, child_of: Array) -> float:
+def _level_share(test: Record, level: int, child_of: Array) -> Number:
     child = child_of[index(level + 1)]
     return f32(child) + f32(child == UNLISTED) * (test.share + f32(1))
 
 
 @inline
-def _mixture_share(test: Record, mixture: int, child_of: Array, blends: Blends) -> float:
+def _mixture_share(test: Record, mixture: int, child_of: Array, blends: Blends) -> Number:
     share = f32(0)
     for at in range(blends.start[mixture], blends.start[mixture + 1]):
         share += blends.share[at] * _level_share(test, blends.level[at], child_of)
@@ -118,9 +118,16 @@ def _mixture_share(test: Record, mixture: int, child_of: Array, blends: Blends) 
 
 @inline
 def find_shares(
-    test: Record, branches: Array, features: Features, column: Column, rows: Array,
-    start: int, stop: int, child_of: Array, shares: Array,
-) -> None:  # fmt: skip
+    test: Record,
+    branches: Array,
+    features: Features,
+    column: Column,
+    rows: Array,
+    start: int,
+    stop: int,
+    child_of: Array,
+    shares: Array,
+) -> None:
     """Write to `shares` how much of each of `rows[start:stop]` belongs to the second child."""
     if test.kind != RAMP:
         list_branches(test, branches, child_of)
@@ -143,7 +150,7 @@ def find_shares(
 
 
 @inline
-def _append(entries: Entries, at: int, rows: Lanes, weights: Lanes) -> int:
+def _append(entries: Entries, at: int, rows: Lanes, weights: Lanes) -> Number:
     chosen = positive(weights)
     store(entries.row, at, to_front(rows, chosen))
     store(entries.weight, at, to_front(weights, chosen))
@@ -152,9 +159,16 @@ def _append(entries: Entries, at: int, rows: Lanes, weights: Lanes) -> int:
 
 @inline
 def divide(
-    entries: Entries, start: int, stop: int, shares: Array, first_share: int, floor: float,
-    draws: Lanes, first: int, second: int,
-) -> tuple[Child, Child]:  # fmt: skip
+    entries: Entries,
+    start: int,
+    stop: int,
+    shares: Array,
+    first_share: int,
+    floor: float,
+    draws: Lanes,
+    first: int,
+    second: int,
+) -> tuple[Child, Child]:
     """Share the entries `start:stop` between two children, written from `first` and `second`.
 
     A row is never cut into a part lighter than `floor`, which bounds the cost of soft tests. It

@@ -8,11 +8,27 @@ hold the winning feature, with cuts across its range. A large node is searched o
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from mistwood.trees.building import BRANCHES, TALLIES, Runs, Site
-from mistwood.trees.jit import Array, Record, below, f32, index, inline, uniform
-from mistwood.trees.lanes import LANES, PACK, STEPS, Lanes, argmax, fill, fill_block, gather, highest, load, load_block, maximum, minimum, pick, store, total, where
+from mistwood.trees.jit import Array, Number, Record, below, f32, i64, index, inline, uniform
+from mistwood.trees.lanes import (
+    LANES,
+    PACK,
+    STEPS,
+    Lanes,
+    argmax,
+    fill,
+    fill_block,
+    gather,
+    highest,
+    load,
+    load_block,
+    maximum,
+    minimum,
+    pick,
+    store,
+    total,
+    where,
+)
 from mistwood.trees.layout import RAMP, SUBSET, Features
 from mistwood.trees.routing import pack_weights, put
 
@@ -86,7 +102,7 @@ def _add_class(sums: Gini, second: Lanes, both: Lanes) -> Gini:
 
 
 @inline
-def _gains(sums: Gini, least_leaf: float) -> Lanes:
+def gains_of(sums: Gini, least_leaf: float) -> Lanes:
     """The fall in weighted Gini impurity, or NO_SPLIT where a side is too light."""
     first, tiny = sums.both - sums.second, f32(1e-20)
     gain = (
@@ -118,7 +134,9 @@ def thin(site: Site, runs: Runs, stop: int, most: int, state: Array) -> Runs:
         stride, offset = count / taken, uniform(state)
         for at in range(taken):
             entry = index(start + int((at + offset) * stride))
-            put(site.entries, end + at, site.entries.row[entry], site.entries.weight[entry] * stride)
+            put(
+                site.entries, end + at, site.entries.row[entry], site.entries.weight[entry] * stride
+            )
         start, end = site.run_stop[run], end + taken
         site.run_stop[first + run - runs.first] = end
     return Runs(stop, first, first + runs.stop - runs.first)
@@ -134,7 +152,10 @@ def screen_block(
         second, both = fill_block(0), fill_block(0)
         for at in range(start, site.run_stop[index(run)]):
             place = site.entries.row[index(at)] * width + lane
-            centre, trust = load_block(rows.centre, place), fill_block(site.entries.weight[index(at)])
+            centre, trust = (
+                load_block(rows.centre, place),
+                fill_block(site.entries.weight[index(at)]),
+            )
             if vague:
                 spread = load_block(rows.spread, place)
                 trust = trust * (1 - spread * spread)
@@ -155,10 +176,10 @@ def _two_rows(site: Site, runs: Runs, state: Array) -> tuple[int, int]:
 
 
 @inline
-def _row_of(site: Site, runs: Runs, run: int, state: Array) -> int:
+def _row_of(site: Site, runs: Runs, run: int, state: Array) -> Number:
     start = site.run_stop[index(runs.first + run - 1)] if run else runs.start
     at = start + below(state, site.run_stop[index(runs.first + run)] - start)
-    return np.int64(site.entries.row[index(at)])
+    return i64(site.entries.row[index(at)])
 
 
 @inline
@@ -173,7 +194,10 @@ def screen(
     for attempt in range(4 * n_blocks + 4 + int(effort.candidates) // 4):
         lane = block * LANES
         one, other = _two_rows(site, runs, scratch.state)
-        a, b = load_block(rows.centre, one * width + lane), load_block(rows.centre, other * width + lane)
+        a, b = (
+            load_block(rows.centre, one * width + lane),
+            load_block(rows.centre, other * width + lane),
+        )
         along = _noise(scratch)
         # Where the two rows agree, the nudge decides on which side of their value the cut falls.
         cut = a + along * (b - a) + (along - f32(0.5)) * f32(4e-6)
@@ -182,7 +206,7 @@ def screen(
         high = where(is_level, a + 0.5, 1e30)
         sums = screen_block(site, runs, rows, lane, layout.vague_block[block], low, high)
         drawn = _noise(scratch) <= (effort.lane_chance if attempt < 2 * n_blocks + 2 else f32(1))
-        gains = _only(drawn, _gains(sums, effort.least_leaf))
+        gains = _only(drawn, gains_of(sums, effort.least_leaf))
         winner = argmax(gains * (1 + along * f32(1e-5)))  # ties fall at random
         if pick(gains, winner) > best.gain:
             best = Choice(pick(gains, winner), lane + winner, pick(low, winner))
@@ -194,7 +218,7 @@ def screen(
 
 
 @inline
-def gather_lane(site: Site, runs: Runs, rows: Features, lane: int, scratch: Scratch) -> int:
+def gather_lane(site: Site, runs: Runs, rows: Features, lane: int, scratch: Scratch) -> Number:
     """Copy one lane of the node to `scratch.value` and `scratch.trust`. Returns the count."""
     stop, width = site.run_stop[index(runs.stop - 1)], rows.centre.shape[1]
     for at in range(runs.start, stop, PACK):
@@ -202,7 +226,9 @@ def gather_lane(site: Site, runs: Runs, rows: Features, lane: int, scratch: Scra
         if rows.vague[lane]:
             spread = gather(rows.spread, lane, width, site.entries.row, at)
             trust = trust * (1 - spread * spread)
-        store(scratch.value, at - runs.start, gather(rows.centre, lane, width, site.entries.row, at))
+        store(
+            scratch.value, at - runs.start, gather(rows.centre, lane, width, site.entries.row, at)
+        )
         store(scratch.trust, at - runs.start, trust)
     return stop - runs.start
 
@@ -214,10 +240,12 @@ def best_cut(site: Site, runs: Runs, scratch: Scratch, cuts: Lanes, least_leaf: 
     for run in range(runs.first, runs.stop):
         second, both, stop = fill_block(0), f32(0), site.run_stop[index(run)] - runs.start
         for at in range(start, stop):
-            second = second + where(fill_block(scratch.value[index(at)]) > cuts, scratch.trust[index(at)], 0)
+            second = second + where(
+                fill_block(scratch.value[index(at)]) > cuts, scratch.trust[index(at)], 0
+            )
             both += scratch.trust[index(at)]
         sums, start = _add_class(sums, second, fill_block(both)), stop
-    gains = _gains(sums, least_leaf)
+    gains = gains_of(sums, least_leaf)
     winner = argmax(gains)
     return Choice(pick(gains, winner), winner, pick(cuts, winner))
 
@@ -227,7 +255,10 @@ def _cuts_across(scratch: Scratch, count: int) -> Lanes:
     lows, highs = fill(1e30), fill(-1e30)
     for at in range(0, count, PACK):
         value, known = load(scratch.value, at), load(scratch.trust, at) > 0
-        lows, highs = where(known, minimum(lows, value), lows), where(known, maximum(highs, value), highs)
+        lows, highs = (
+            where(known, minimum(lows, value), lows),
+            where(known, maximum(highs, value), highs),
+        )
     low, high = -highest(0 - lows), highest(highs)
     return low + (load_block(STEPS, 0) + f32(uniform(scratch.state))) * ((high - low) / f32(LANES))
 
@@ -290,9 +321,15 @@ def _rate_levels(scratch: Scratch, n_present: int, single: int) -> None:
 
 @inline
 def shape_subset(
-    test: Record, site: Site, runs: Runs, scratch: Scratch, count: int, single: int,
-    to_beat: float, least_leaf: float,
-) -> float:  # fmt: skip
+    test: Record,
+    site: Site,
+    runs: Runs,
+    scratch: Scratch,
+    count: int,
+    single: int,
+    to_beat: float,
+    least_leaf: float,
+) -> Number:
     """Make `test` a split of the gathered levels, if it gains more than `to_beat`.
 
     Levels are ordered by the rate of a random class, or the level `single` is set against the rest.
@@ -329,9 +366,14 @@ def shape_subset(
 
 @inline
 def find_split(
-    test: Record, site: Site, runs: Runs, rows: Features, layout: Layout, effort: Effort,
+    test: Record,
+    site: Site,
+    runs: Runs,
+    rows: Features,
+    layout: Layout,
+    effort: Effort,
     scratch: Scratch,
-) -> int:  # fmt: skip
+) -> int:
     """Write the node's test, but for its feature and child. Returns its lane, or -1 for none."""
     stop = site.run_stop[index(runs.stop - 1)]
     sample = runs

@@ -22,19 +22,26 @@ class Path(NamedTuple):
 
 @inline
 def _add_shares(tree: Tree, node: int, amount: float, total: Array, start: int) -> None:
-    """Add a node's class shares, times `amount`, to the classes that lie from `start` in `total`."""
+    """Add a node's class shares, times `amount`, to the classes from `start` in `total`."""
     amount /= tree.nodes[index(node)].weight
     for at in range(tree.nodes[index(node)].first_tally, tree.nodes[index(node + 1)].first_tally):
         tally = tree.tallies[index(at)]
         pack, lane = start + (tally.label & -PACK), tally.label & (PACK - 1)
-        store(total, pack, load(total, pack) + where(load(STEPS, 0) == lane, amount * tally.weight, 0))
+        store(
+            total, pack, load(total, pack) + where(load(STEPS, 0) == lane, amount * tally.weight, 0)
+        )
 
 
 @inline
 def add_votes(
-    tree: Tree, trail: Trail, n_visits: int, shrinkage: float, weight: float, path: Path,
+    tree: Tree,
+    trail: Trail,
+    n_visits: int,
+    shrinkage: float,
+    weight: float,
+    path: Path,
     votes: Array,
-) -> None:  # fmt: skip
+) -> None:
     """Add one tree's vote, times `weight`, to `votes` (rows × classes). Overwrites `path`.
 
     A split of a node of weight N moves the class shares only N / (N + shrinkage) of the way from
@@ -56,17 +63,27 @@ def add_votes(
             shares = load(path.given, below + pack)
             for entry in range(visit.start, visit.stop):
                 place = trail.reached.row[index(entry)] * width + pack
-                store(votes, place, load(votes, place) + trail.reached.weight[index(entry)] * shares)
+                store(
+                    votes, place, load(votes, place) + trail.reached.weight[index(entry)] * shares
+                )
 
 
 @kernel
 def soft_votes(
-    directory: Array, weights: Array, features: Features, voters: Array, floor: float,
-    shrinkages: Array, trail: Trail, path: Path, votes: Array,
-) -> int:  # fmt: skip
+    directory: Array,
+    weights: Array,
+    features: Features,
+    voters: Array,
+    floor: float,
+    shrinkages: Array,
+    trail: Trail,
+    path: Path,
+    votes: Array,
+) -> int:
     """Add the votes of the trees to `votes` (shrinkages × rows × classes).
 
-    `voters` is trees × rows, or trees × 0 for all. Returns how many trees have voted: fewer than all if `trail` is too small for the next.
+    `voters` is trees × rows, or trees × 0 for all. Returns how many trees have voted: fewer than
+    all if `trail` is too small for the next.
     """
     least_weight = f32(NEGLIGIBLE) * shrinkages[0]
     for member in range(len(directory)):
@@ -80,21 +97,38 @@ def soft_votes(
 
 
 def soft_vote(
-    forest: Forest, features: Features, n_classes: int, weights: Array, floor: float,
-    shrinkages: Array, voters: Array | None = None,
-) -> Array:  # fmt: skip
-    """The sum of the trees' votes for each of the rising `shrinkages`: those × rows × classes."""
+    forest: Forest,
+    features: Features,
+    n_classes: int,
+    weights: Array,
+    floor: float,
+    shrinkages: Array,
+    voters: Array | None = None,
+) -> Array:
+    """The sum of the trees' votes for each of the rising `shrinkages`.
+
+    The result is shrinkages × rows × classes, with the classes padded by zeros to whole packs.
+    """
     n_rows, done, room = features.centre.shape[1], 0, 16
     width = -(-n_classes // PACK) * PACK
     votes = np.zeros((len(shrinkages), n_rows, width), np.float32)
-    path = Path(np.zeros((forest.depth + 2, width), np.float32), np.empty(forest.depth + 2, np.float32))
+    path = Path(
+        np.zeros((forest.depth + 2, width), np.float32), np.empty(forest.depth + 2, np.float32)
+    )
     if voters is None:
         voters = np.empty((len(forest.trees), 0), np.bool_)
     while done < len(forest.trees):
         trail = make_trail(n_rows, forest.most_nodes, features.n_levels.max(), room)
         done += soft_votes(
-            forest.directory[done:], weights[done:], features, voters[done:], f32(floor),
-            shrinkages, trail, path, votes,
-        )  # fmt: skip
+            forest.directory[done:],
+            weights[done:],
+            features,
+            voters[done:],
+            f32(floor),
+            shrinkages,
+            trail,
+            path,
+            votes,
+        )
         room *= 4
-    return votes[:, :, :n_classes].copy()
+    return votes

@@ -1,0 +1,117 @@
+"""The default forest's growth and descent against their slow twins."""
+
+import numba
+import numpy as np
+import pytest
+import twins
+from example_tables import lab_table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mistwood.cells.labels import read_labels
+from mistwood.cells.reading import learn_cells
+from mistwood.encoding.features import ScoreEncoder
+from mistwood.encoding.lane_table import lay_out
+from mistwood.learners.effort import Wishes, choose_effort
+from mistwood.learners.training import Training
+from mistwood.trees import lanes, split_search
+from mistwood.trees.bagging import draw_bag, mark_out_of_bag
+from mistwood.trees.building import Builder, Sample, plant, runs_of
+from mistwood.trees.layout import Forest
+from mistwood.trees.ramp_grower import grow, make_scratch
+from mistwood.voting.soft_vote import soft_vote
+
+quick = settings(max_examples=12, deadline=None, derandomize=True)
+
+
+class Bench:
+    """One encoded table, on which single trees are grown from all rows."""
+
+    def __init__(self, n_rows, seed, n_classes):
+        X, y = lab_table(n_rows, seed, n_classes)
+        schema, cells = learn_cells(X)
+        rng = np.random.default_rng(seed)
+        self.training = Training(schema, cells, read_labels(y), rng.uniform(0.5, 2, n_rows))
+        encoder = ScoreEncoder.learn(cells, schema.n_levels, 0, 1)
+        self.features, self.sample = encoder.encode(cells), self.training.sample
+        self.rows, self.layout = lay_out(cells, encoder.encode, encoder.n_levels, rng, 1)
+        self.builder, self.scratch = Builder(n_rows, 5), make_scratch(n_rows, 5)
+
+    def grow(self, seed, fuzziness=0.4, floor=0.1, max_depth=None):
+        wishes = Wishes(1, fuzziness, "auto", max_depth, 0)
+        effort = choose_effort(wishes, len(self.training), 4, 1)._replace(floor=np.float32(floor))
+        arguments = self.sample, self.rows, self.layout, effort, self.scratch, seed
+        return self.builder.build(lambda site: grow(site, *arguments))
+
+
+@quick
+@given(st.integers(0, 999), st.integers(2, 11), st.sampled_from([0, 0.4]))
+def test_leaves_hold_the_rows_that_the_twin_sends_there(seed, n_classes, fuzziness):
+    bench = Bench(90, seed, n_classes)
+    tree = bench.grow(seed, fuzziness, floor=0, max_depth=5)
+    expected = np.zeros((len(tree.nodes) - 1, n_classes))
+    for row, label, weight in zip(*bench.sample, strict=True):
+        for path, degree in twins.paths(tree, bench.features, row):
+            expected[list(path), label] += weight * degree
+    found = [twins.class_shares(tree, node, n_classes) for node in range(len(expected))]
+    assert tree.n_leaves > 4
+    np.testing.assert_allclose(found * tree.nodes["weight"][:-1, None], expected, atol=2e-3)
+
+
+@quick
+@given(st.integers(0, 999), st.integers(2, 11), st.sampled_from([0, 3, 50]))
+def test_the_soft_vote_is_the_twins(seed, n_classes, shrinkage):
+    bench = Bench(50, seed, n_classes)
+    trees = tuple(bench.grow(seed + member, fuzziness=0.4 * member) for member in range(2))
+    weights, shrinkages = np.ones(2, np.float32), np.array([shrinkage], np.float32)
+    votes = soft_vote(Forest(trees), bench.features, n_classes, weights, 0, shrinkages)[0]
+    expected = [twins.soft_vote(trees, bench.features, r, n_classes, shrinkage) for r in range(50)]
+    np.testing.assert_allclose(votes[:, :n_classes], expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("floor", [0.05, 0.3])
+def test_the_floor_loses_no_weight(floor):
+    bench = Bench(900, 0, 3)
+    tree = bench.grow(0, floor=floor)
+    leaves = tree.nodes["weight"][tree.nodes["test"] < 0]
+    assert leaves.sum() == pytest.approx(bench.sample.weight.sum(), rel=1e-5)
+    assert leaves[:-1].min() > floor
+
+
+@numba.njit(_nrt=False)
+def search_root(site, sample, rows, scratch, cuts, lane, gains):
+    plant(site, sample)
+    runs, block = runs_of(site, 0, 0), lanes.load_block(cuts, 0)
+    sums = split_search.screen_block(site, runs, rows, 0, True, block, lanes.fill_block(1e30))
+    lanes.store(gains, 0, split_search.gains_of(sums, np.float32(1e-3)))
+    split_search.gather_lane(site, runs, rows, lane, scratch)
+    return split_search.best_cut(site, runs, scratch, block, np.float32(1e-3))
+
+
+@quick
+@given(st.integers(0, 999), st.integers(2, 11), st.integers(0, 15))
+def test_lanes_find_the_twins_gini_gains(seed, n_classes, lane):
+    bench = Bench(70, seed, n_classes)
+    (row, labels, weights), rows = bench.sample, bench.rows
+    cuts = np.random.default_rng(seed).uniform(0.1, 0.9, 16).astype(np.float32)
+
+    def gain(lane, cut):
+        trust = weights * (1 - rows.spread[row, lane] ** 2)
+        return twins.gini_gain(rows.centre[row, lane] > cut, labels, trust)
+
+    gains = np.empty(16, np.float32)
+    best = search_root(bench.builder._site, bench.sample, rows, bench.scratch, cuts, lane, gains)
+    np.testing.assert_allclose(gains, [gain(at, cuts[at]) for at in range(16)], atol=1e-3)
+    assert best.gain == pytest.approx(max(gain(lane, cut) for cut in cuts), abs=1e-3)
+    assert best.gain == pytest.approx(gain(lane, best.cut), abs=1e-3)
+
+
+def test_out_of_bag_rows_are_those_not_drawn_and_classes_keep_their_weight():
+    rows = np.arange(2000)
+    sample = Sample(rows, rows // 1500, np.ones(2000, np.float32))
+    drawn, outside = np.empty(2000, np.float32), np.empty((2, 2000), np.bool_)
+    assert draw_bag(8, 0.7, sample, drawn)
+    mark_out_of_bag(np.array([8, 9]), 0.7, rows, outside)
+    np.testing.assert_array_equal(outside[0], drawn == 0)
+    np.testing.assert_allclose(np.bincount(sample.label, drawn), [1050, 350], rtol=1e-5)
+    assert outside.all(axis=0).mean() == pytest.approx(0.09, abs=0.02)

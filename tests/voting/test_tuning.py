@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from mistwood.voting.tuning import SHARPENINGS, brier_losses, choose, probabilities
+
+VOTES = np.pad(np.random.default_rng(0).random((9, 11), np.float32), ((0, 0), (0, 5)))
+
+
+@pytest.mark.parametrize("exponent", [1, 1.25, 2.1, 4.5])
+def test_sharpening_is_a_power_that_doubt_lowers(exponent):
+    doubts = np.linspace(0, 1, 9, dtype=np.float32)
+    powers = VOTES[:, :11].astype(float) ** (1 + (exponent - 1) * (1 - doubts[:, None]))
+    expected = powers / powers.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(probabilities(VOTES, exponent, doubts, 11), expected, atol=2e-3)
+
+
+def test_losses_are_brier_scores_and_the_least_is_chosen():
+    doubts, truth = np.full(9, 0.2, np.float32), np.eye(11)[VOTES.argmax(axis=1)]
+    losses = brier_losses(np.stack([VOTES[::-1], VOTES]), doubts, truth)
+    for place, exponent in enumerate(SHARPENINGS):
+        brier = ((probabilities(VOTES, exponent, doubts, 11) - truth) ** 2).sum(axis=1)
+        np.testing.assert_allclose(losses[:, 1, place] + 1, brier, atol=1e-5)
+    assert choose(losses, np.ones(9)) == (1, len(SHARPENINGS) - 1)
