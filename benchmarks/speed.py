@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from statistics import geometric_mean
 from typing import Any
@@ -87,6 +88,7 @@ def main() -> None:
         parser.error("--repeats must be at least 1")
     if pl.thread_pool_size() > racers.THREADS:  # polars reads this once, as it starts
         parser.error(f"set POLARS_MAX_THREADS={racers.THREADS}, or mistwood parses on more threads")
+    warnings.simplefilter("ignore", mistwood.InputNotice)
     runs = []
     with threadpool_limits(racers.THREADS):
         for name, (X, y) in suites.load_suite(arguments.data, "large", arguments.tables):

@@ -17,6 +17,8 @@ from mistwood.learners.training import Training
 from mistwood.trees import lanes, split_search
 from mistwood.trees.bagging import draw_bag, mark_out_of_bag
 from mistwood.trees.building import Builder, Sample, plant, runs_of
+from mistwood.trees.cuts import best_cut, gather_lane
+from mistwood.trees.gini import gains_of
 from mistwood.trees.layout import Forest
 from mistwood.trees.ramp_grower import grow, make_scratch
 from mistwood.voting.soft_vote import soft_vote
@@ -83,9 +85,9 @@ def search_root(site, sample, rows, scratch, cuts, lane, gains):
     plant(site, sample)
     runs, block = runs_of(site, 0, 0), lanes.load_block(cuts, 0)
     sums = split_search.screen_block(site, runs, rows, 0, True, block, lanes.fill_block(1e30))
-    lanes.store(gains, 0, split_search.gains_of(sums, np.float32(1e-3)))
-    split_search.gather_lane(site, runs, rows, lane, scratch)
-    return split_search.best_cut(site, runs, scratch, block, np.float32(1e-3))
+    lanes.store(gains, 0, gains_of(sums, np.float32(1e-3)))
+    gather_lane(site, runs, rows, lane, scratch)
+    return best_cut(site, runs, scratch, block, np.float32(1e-3))
 
 
 @quick

@@ -50,7 +50,7 @@ class Model:
     def soft_votes(
         self, cells: Cells, shrinkages: Array, voters: Array | None = None
     ) -> tuple[Array, Array]:
-        """Votes (shrinkages × rows × classes) and doubts, for one batch. `voters` is trees × rows."""
+        """Votes (shrinkages × rows × classes) and doubts of a batch. `voters` is trees × rows."""
         features, voting = self.encoder.encode(cells), self.voting
         votes = soft_vote(
             self.forest,

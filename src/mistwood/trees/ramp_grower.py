@@ -16,12 +16,13 @@ from mistwood.trees.building import (
     plant,
     runs_of,
 )
+from mistwood.trees.cuts import Scratch
 from mistwood.trees.descent import note
 from mistwood.trees.jit import Record, below, f32, i64, index, inline, kernel, uniform
 from mistwood.trees.lanes import PACK, load
 from mistwood.trees.layout import Features
 from mistwood.trees.routing import Child, Column, divide, find_shares
-from mistwood.trees.split_search import Effort, Layout, Scratch, find_split
+from mistwood.trees.split_search import Effort, Layout, find_split
 
 
 def make_scratch(n_items: int, n_levels: int) -> Scratch:
