@@ -4,16 +4,23 @@ import math
 
 import numpy as np
 
-RAMP, SUBSET = 0, 1
+RAMP, SUBSET, MULTIWAY = 0, 1, 2
 
 
 def levels_of(features, feature, row):
     """A categorical cell as {level: share}, or None if it is missing."""
     code, blends = int(features.centre[feature, row]), features.blends
     if code >= -1:
-        return {code: 1.0} if code >= 0 else None
+        second = float(features.centre[feature, row]) - code
+        shares = {code: 1 - second, code + 1: second} if second else {code: 1.0}
+        return shares if code >= 0 else None
     items = range(blends.start[-2 - code], blends.start[-1 - code])
     return {int(blends.level[item]): float(blends.share[item]) for item in items}
+
+
+def memberships(features, feature, row):
+    count = int(features.n_levels[feature])
+    return levels_of(features, feature, row) or dict.fromkeys(range(count), 1 / count)
 
 
 def second_share(tree, test, features, row):
@@ -51,6 +58,16 @@ def paths(tree, features, row, path=(0,), degree=1.0):
     if node["test"] < 0:
         return [(path, degree)]
     test = tree.tests[node["test"]]
+    if test["kind"] == MULTIWAY:
+        children = dict(tree.branches[test["first_branch"] : test["stop_branch"]].tolist())
+        found = []
+        for level, share in memberships(features, test["feature"], row).items():
+            if level in children:
+                below = (*path, test["child"] + children[level])
+                found += paths(tree, features, row, below, degree * share)
+            else:
+                found.append((path, degree * share))
+        return found
     second = second_share(tree, test, features, row)
     return [
         reached
@@ -87,3 +104,75 @@ def gini_gain(second, labels, weights):
         return totals.sum() * (1 - ((totals / max(totals.sum(), 1e-30)) ** 2).sum())
 
     return impurity(np.ones_like(second)) - impurity(second) - impurity(~second)
+
+
+def entropy(items):
+    """Of (row, label, weight) items, in bits."""
+    totals = np.bincount([label for _, label, _ in items], [weight for _, _, weight in items])
+    shares = totals[totals > 0] / totals.sum()
+    return -(shares * np.log2(shares)).sum()
+
+
+def split(items, features, column):
+    children = {}
+    for row, label, weight in items:
+        for level, share in memberships(features, column, row).items():
+            children.setdefault(level, []).append((row, label, weight * share))
+    return dict(sorted(children.items()))
+
+
+def gain(items, features, column):
+    def weight(part):
+        return sum(item[2] for item in part)
+
+    children = split(items, features, column).values()
+    return entropy(items) - sum(weight(child) * entropy(child) for child in children) / weight(
+        items
+    )
+
+
+def count_leaves(nested):
+    return sum(map(count_leaves, nested[1].values())) if nested else 1
+
+
+def id3(items, features, unused, lookahead=False):
+    """A tree as (column, {level: subtree}), with () for a leaf."""
+
+    def below(column, lookahead):
+        rest = [other for other in unused if other != column]
+        children = split(items, features, column).items()
+        return column, {level: id3(child, features, rest, lookahead) for level, child in children}
+
+    scores = {c: score for c in unused if (score := gain(items, features, c)) >= 1e-10}
+    if not scores:
+        return ()
+    if lookahead:
+        scores = {c: score / count_leaves(below(c, False)) for c, score in scores.items()}
+    best = min(c for c, score in scores.items() if score >= max(scores.values()) * (1 - 1e-9))
+    return below(best, lookahead)
+
+
+def nested(tree, node=0):
+    """A grown tree in the form that `id3` gives."""
+    if tree.nodes["test"][node] < 0:
+        return ()
+    test = tree.tests[tree.nodes["test"][node]]
+    branches = tree.branches[test["first_branch"] : test["stop_branch"]].tolist()
+    return test["feature"], {
+        level: nested(tree, test["child"] + child) for level, child in branches
+    }
+
+
+def combined_vote(trees, features, row, n_classes, transform, reduce, strategy, weights):
+    votes = np.zeros(n_classes)
+    for tree, weight in zip(trees, weights, strict=True):
+        leaves = [(class_shares(tree, p[-1], n_classes), d) for p, d in paths(tree, features, row)]
+        said = []
+        for shares, degree in leaves:
+            majority = np.eye(n_classes)[shares.round(6).argmax()]
+            said.append([shares, majority, degree * majority, degree * shares][transform])
+        own, soft = reduce(said, axis=0), sum(shares * degree for shares, degree in leaves)
+        if strategy == 1:
+            own = np.eye(n_classes)[np.where(own >= own.max() - 1e-6, soft.round(6), -1).argmax()]
+        votes += weight * own
+    return votes / votes.sum()

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 # Names load on first use, so that `mistwood --help` imports neither Numba nor scikit-learn.
 _HOMES = {
     "FuzzyForestClassifier": "estimators.fuzzy_forest",
+    "FuzzyID3Classifier": "estimators.fuzzy_id3",
+    "FuzzyID3ForestClassifier": "estimators.fuzzy_id3",
     "InputError": "errors",
     "InputNotice": "errors",
     "degrade": "experiments.damage",
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from mistwood.errors import InputError as InputError
     from mistwood.errors import InputNotice as InputNotice
     from mistwood.estimators.fuzzy_forest import FuzzyForestClassifier as FuzzyForestClassifier
+    from mistwood.estimators.fuzzy_id3 import FuzzyID3Classifier as FuzzyID3Classifier
+    from mistwood.estimators.fuzzy_id3 import FuzzyID3ForestClassifier as FuzzyID3ForestClassifier
     from mistwood.experiments.damage import degrade as degrade
     from mistwood.experiments.evaluation import evaluate as evaluate
     from mistwood.files.model_file import load as load

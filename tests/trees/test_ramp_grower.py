@@ -15,12 +15,13 @@ from mistwood.encoding.lane_table import lay_out
 from mistwood.learners.effort import Wishes, choose_effort
 from mistwood.learners.training import Training
 from mistwood.trees import lanes, split_search
-from mistwood.trees.bagging import draw_bag, mark_out_of_bag
+from mistwood.trees.bagging import draw_bag
 from mistwood.trees.building import Builder, Sample, plant, runs_of
 from mistwood.trees.cuts import best_cut, gather_lane
 from mistwood.trees.gini import gains_of
 from mistwood.trees.layout import Forest
 from mistwood.trees.ramp_grower import grow, make_scratch
+from mistwood.voting.poll import Poll
 from mistwood.voting.soft_vote import soft_vote
 
 quick = settings(max_examples=12, deadline=None, derandomize=True)
@@ -66,7 +67,7 @@ def test_the_soft_vote_is_the_twins(seed, n_classes, shrinkage):
     bench = Bench(50, seed, n_classes)
     trees = tuple(bench.grow(seed + member, fuzziness=0.4 * member) for member in range(2))
     weights, shrinkages = np.ones(2, np.float32), np.array([shrinkage], np.float32)
-    votes = soft_vote(Forest(trees), bench.features, n_classes, weights, 0, shrinkages)[0]
+    votes = soft_vote(Poll(Forest(trees), bench.features, n_classes, 0), weights, shrinkages)[0]
     expected = [twins.soft_vote(trees, bench.features, r, n_classes, shrinkage) for r in range(50)]
     np.testing.assert_allclose(votes[:, :n_classes], expected, atol=2e-4)
 
@@ -108,12 +109,10 @@ def test_lanes_find_the_twins_gini_gains(seed, n_classes, lane):
     assert best.gain == pytest.approx(gain(lane, best.cut), abs=1e-3)
 
 
-def test_out_of_bag_rows_are_those_not_drawn_and_classes_keep_their_weight():
+def test_bags_are_independent_and_classes_keep_their_weight():
     rows = np.arange(2000)
     sample = Sample(rows, rows // 1500, np.ones(2000, np.float32))
-    drawn, outside = np.empty(2000, np.float32), np.empty((2, 2000), np.bool_)
-    assert draw_bag(8, 0.7, sample, drawn)
-    mark_out_of_bag(np.array([8, 9]), 0.7, rows, outside)
-    np.testing.assert_array_equal(outside[0], drawn == 0)
-    np.testing.assert_allclose(np.bincount(sample.label, drawn), [1050, 350], rtol=1e-5)
-    assert outside.all(axis=0).mean() == pytest.approx(0.09, abs=0.02)
+    drawn = np.empty((2, 2000), np.float32)
+    assert all(draw_bag(seed, 0.7, sample, drawn[seed]) for seed in range(2))
+    np.testing.assert_allclose(np.bincount(sample.label, drawn[0]), [1050, 350], rtol=1e-5)
+    assert (drawn == 0).all(axis=0).mean() == pytest.approx(0.09, abs=0.02)

@@ -21,6 +21,11 @@ class Shapes(NamedTuple):
     corners: NDArray[np.float64] = np.empty((0, 4))
     deviation: NDArray[np.float64] = np.empty(0)
 
+    def for_kernels(self) -> "Shapes":
+        """Writeable and in C order, which is the one form that kernels are compiled for."""
+        parts: list[Any] = [np.require(part, requirements=["C", "W"]) for part in self]
+        return Shapes(*parts)
+
 
 class Mixtures(NamedTuple):
     """Cells that name several levels: one entry per level, ordered by column, row and level.

@@ -8,7 +8,7 @@ import mistwood
 from mistwood.cli import options
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.messages import print_summary
-from mistwood.cli.models import build_model
+from mistwood.cli.models import build_model, with_combiner
 from mistwood.errors import InputError
 
 
@@ -25,6 +25,7 @@ def evaluate(
         int | None, Option(min=1, metavar="N", help="How often to draw them. By default, once.")
     ] = None,
     kind: options.Kind = None,
+    combiner: options.Combiner = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
     class_weight: options.ClassWeight = None,
@@ -55,7 +56,7 @@ def evaluate(
         )
     table = read_data(data, encoding, separator, decimal)
     if saved:
-        model = mistwood.load(files[0])
+        model = with_combiner(mistwood.load(files[0]), combiner)
         target = choose_target(table, target or getattr(model, "target_name_", None))
         rows = split_target(data, table, target, {}, learning=False)
         with errors_in(data):
@@ -63,7 +64,13 @@ def evaluate(
     else:
         rows = split_target(data, table, choose_target(table, target), declared)
         model = build_model(
-            kind, settings, class_weight, seed=seed, columns=rows.columns, classes=rows.classes
+            kind,
+            settings,
+            class_weight,
+            combiner=combiner,
+            seed=seed,
+            columns=rows.columns,
+            classes=rows.classes,
         )
     if threshold is not None:
         model = with_threshold(model, threshold, rows.classes)

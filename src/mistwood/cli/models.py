@@ -17,6 +17,7 @@ def build_model(
     settings: Sequence[str] | None,
     class_weight: str | None,
     *,
+    combiner: str | None,
     seed: int,
     columns: Mapping[str, Any],
     classes: Iterable[Any],
@@ -29,14 +30,25 @@ def build_model(
     if kind not in KINDS:
         raise InputError(f"--model: no kind is named {kind!r}; {suggestion(kind, KINDS)}")
     model = estimator_class(kind)(
-        columns=dict(columns) or None,
-        class_weight=_class_weights(class_weight, list(classes)),
-        random_state=seed,
-        verbose=1,
+        columns=dict(columns) or None, class_weight=_class_weights(class_weight, list(classes))
     )
     known = model.get_params()
-    chosen = {"oob_score": out_of_bag} if "oob_score" in known else {}
+    defaults = {"oob_score": out_of_bag, "random_state": seed, "verbose": 1}
+    chosen = {name: value for name, value in defaults.items() if name in known}
     chosen.update(_setting(text, known) for text in settings or ())
+    check_parameters(chosen)
+    return with_combiner(model, combiner).set_params(**chosen)
+
+
+def with_combiner(model: Any, name: str | None) -> Any:
+    """`model`, voting by the combiner that is typed as `name`, in any letter case."""
+    from mistwood.estimators.parameters import check_parameters
+
+    if name is None:
+        return model
+    if "combiner" not in model.get_params():
+        raise InputError("--combiner applies only to the two fuzzy forests")
+    chosen = {"combiner": "soft" if name.lower() == "soft" else name.upper()}
     check_parameters(chosen)
     return model.set_params(**chosen)
 

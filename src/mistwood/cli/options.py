@@ -48,6 +48,12 @@ Kind = Annotated[
     str | None,
     Option("--model", metavar="KIND", help=f"The learner: {', '.join(KINDS)}."),
 ]
+Combiner = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="How a fuzzy forest votes: soft, or a published one such as MWLF2."
+    ),
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Fixes every random choice.")]
 Settings = Annotated[
     list[str] | None,

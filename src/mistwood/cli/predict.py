@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import mistwood
 from mistwood.cli import options
+from mistwood.cli.models import with_combiner
 from mistwood.cli.output import check_output
 from mistwood.errors import InputError
 from mistwood.files.atomic import replacing
@@ -29,6 +30,7 @@ def predict(
         list[str] | None,
         Option("--id", metavar="COL", help="Copy a column to the output. Repeatable."),
     ] = None,
+    combiner: options.Combiner = None,
     threshold: options.Threshold = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
@@ -41,7 +43,7 @@ def predict(
     output = None if output == Path("-") else output
     if output:
         check_output(output, model_file, data)
-    model = mistwood.load(model_file)
+    model = with_combiner(mistwood.load(model_file), combiner)
     table = read_data(data, encoding, separator, decimal)
     with errors_in(data, table):
         copied = [column_named(table.frame, name, "--id") for name in dict.fromkeys(ids or ())]

@@ -6,10 +6,12 @@ import numpy as np
 
 from mistwood.cells.table import Cells, Mixtures
 from mistwood.encoding.scores import Scales, learn_scales, score_numbers, score_shapes
+from mistwood.errors import InputError
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Blends, Features
 
-_NO_BLENDS = Blends()
+NO_BLENDS = Blends()
+MOST_BLENDS = 16_000_000  # float32 holds their numbers exactly
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class ScoreEncoder:
         segments = np.empty(len(cells), np.int64)
         score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague, segments)
         if len(cells.shapes.row):
-            row, column, corners, deviation = (np.array(part, order="C") for part in cells.shapes)
+            row, column, corners, deviation = cells.shapes.for_kernels()
             score_shapes(row, column, corners, deviation, self.scales.knots, centre, spread, vague)
-        blends = _NO_BLENDS
+        blends = NO_BLENDS
         if len(cells.mixtures.row):
             blends = list_blends(cells.mixtures, centre)
             # The search for splits takes a mixture for missing; routing shares it among its levels.
@@ -45,6 +47,8 @@ def list_blends(mixtures: Mixtures, centre: Array) -> Blends:
     """Number the mixtures, and write a reference to each in `centre`."""
     row, column = mixtures.row, mixtures.column
     first = np.flatnonzero((np.diff(row, prepend=-1) != 0) | (np.diff(column, prepend=-1) != 0))
+    if len(first) > MOST_BLENDS:
+        raise InputError(f"At most {MOST_BLENDS:,} cells may belong to several sets or levels.")
     centre[column[first], row[first]] = -2 - np.arange(len(first))
     return Blends(
         np.append(first, len(row)), np.array(mixtures.level), mixtures.share.astype(np.float32)

@@ -1,7 +1,7 @@
 """What the estimators share: scikit-learn's conventions around a Model."""
 
 from abc import ABCMeta, abstractmethod
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from mistwood.cells.frames import column_names
-from mistwood.cells.labels import read_labels
+from mistwood.cells.labels import Labels, read_labels
 from mistwood.cells.reading import learn_cells, read_cells
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError, notify
@@ -20,6 +20,24 @@ from mistwood.learners.model import Model
 from mistwood.learners.training import Run, Training
 from mistwood.threads import count_threads
 from mistwood.trees.jit import Array
+
+Wishes = TypeVar("Wishes")
+
+
+def accuracy(predicted: Array, y: Any, sample_weight: Any = None) -> float:
+    """The mean share that each label gives its predicted class: 1 or 0, unless it is a set."""
+    labels = read_labels(y)
+    _check_lengths(len(predicted), labels)
+    right = labels.classes[labels.code].astype(object) == predicted[labels.row].astype(object)
+    weights = read_weights(sample_weight, len(labels))[labels.row] * labels.share
+    return float(np.average(right, weights=weights))
+
+
+def _check_lengths(n_rows: int, labels: Labels) -> None:
+    if len(labels) != n_rows:
+        raise InputError(
+            f"X and y have inconsistent numbers of samples: {n_rows} and {len(labels)}."
+        )
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
@@ -33,15 +51,23 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
     def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
         """The model, and its out-of-bag probabilities if they were asked for."""
 
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments as they are, as scikit-learn requires."""
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
+
+    def _wishes(self, kind: type[Wishes]) -> Wishes:
+        """The parameters that a learner's dataclass names."""
+        return kind(
+            **{name: getattr(self, name) for name in kind.__annotations__ if name in vars(self)}
+        )
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the table `X` and its labels `y`. A row of weight 0 counts as absent."""
         check_parameters(self.get_params(deep=False))
         labels = read_labels(y)
         schema, cells = learn_cells(X, self.columns)
-        if len(labels) != len(cells):
-            raise InputError(
-                f"X and y have inconsistent numbers of samples: {len(cells)} and {len(labels)}."
-            )
+        _check_lengths(len(cells), labels)
         weights = read_weights(sample_weight, len(cells))
         weights = weigh_classes(weights, labels, getattr(self, "class_weight", None))
         training, counted = Training(schema, cells, labels, weights), np.flatnonzero(weights)
@@ -84,24 +110,36 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         self.oob_decision_function_ = np.full((n_rows, chances.shape[1]), np.nan)
         self.oob_decision_function_[counted] = chances
 
-    def read(self, X: Any) -> Cells:
-        """The cells of `X`, read as the training table was."""
+    def current_model(self) -> Model:
+        """The fitted model that answers for this estimator."""
         if not hasattr(self, "model_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        names = list(self.schema_.names) if hasattr(self, "feature_names_in_") else None
+        return self.model_
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves that hold training rows, in all trees together."""
+        return sum(tree.n_leaves for tree in self.current_model().forest.trees)
+
+    def read(self, X: Any) -> Cells:
+        """The cells of `X`, read as the training table was."""
+        schema = self.current_model().schema
+        names = list(schema.names) if hasattr(self, "feature_names_in_") else None
         if column_names(X) != names:
             validate_data(self, X, reset=False, skip_check_array=True)
-        return read_cells(X, self.schema_, self.unknown_levels)
+        return read_cells(X, schema, self.unknown_levels)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`, for each row."""
-        cells = self.read(X)
-        return self.model_.probabilities(cells, self._threads())
+        return self.current_model().probabilities(self.read(X), self._threads())
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
         chances = self.predict_proba(X)
         return self.classes_[chances.argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. A prediction earns the share that its label gives it, if that is a set."""
+        return accuracy(self.predict(X), y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

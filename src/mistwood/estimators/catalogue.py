@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-KINDS = {"fuzzy-forest": "FuzzyForestClassifier"}
+KINDS = {
+    "fuzzy-forest": "FuzzyForestClassifier",
+    "fuzzy-id3-forest": "FuzzyID3ForestClassifier",
+    "fuzzy-id3": "FuzzyID3Classifier",
+}
 
 
 def estimator_class(kind: str) -> Any:

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from mistwood.estimators.base import TableClassifier
+from mistwood.estimators.forest import FuzzyForest
 from mistwood.learners.effort import Wishes
 from mistwood.learners.fuzzy_forest import learn_fuzzy_forest
-from mistwood.learners.model import Model
+from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.training import Run, Training
-from mistwood.trees.jit import Array
 
 
-class FuzzyForestClassifier(TableClassifier):
+class FuzzyForestClassifier(FuzzyForest):
     """A forest of soft trees for tables with blanks, limits, intervals, words and wrong labels.
 
     Parameters
@@ -25,6 +24,11 @@ class FuzzyForestClassifier(TableClassifier):
         None for all.
     max_depth, min_weight_fraction_leaf
         Limits on the trees. By default neither binds: leaves are shrunk instead.
+    combiner
+        "soft", or one of the 14 published methods that `FuzzyID3ForestClassifier` lists.
+    all_combiners
+        Whether to fit the weights of every combiner, for `score_combiners` or a later change of
+        `combiner`.
     class_weight
         "balanced", or a weight for each class.
     oob_score
@@ -57,6 +61,8 @@ class FuzzyForestClassifier(TableClassifier):
         max_features: float | str | None = "auto",
         max_depth: int | None = None,
         min_weight_fraction_leaf: float = 0.0,
+        combiner: str = "soft",
+        all_combiners: bool = False,
         class_weight: Any = None,
         oob_score: bool = False,
         columns: Any = None,
@@ -65,25 +71,7 @@ class FuzzyForestClassifier(TableClassifier):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.fuzziness = fuzziness
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.class_weight = class_weight
-        self.oob_score = oob_score
-        self.columns = columns
-        self.unknown_levels = unknown_levels
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        self._keep(locals())
 
-    def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
-        wishes = Wishes(
-            self.n_estimators,
-            self.fuzziness,
-            self.max_features,
-            self.max_depth,
-            self.min_weight_fraction_leaf,
-        )
-        return learn_fuzzy_forest(training, wishes, run, self.oob_score)
+    def _grow(self, training: Training, run: Run) -> OutOfBag:
+        return learn_fuzzy_forest(training, self._wishes(Wishes), run)

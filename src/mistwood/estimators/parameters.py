@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mistwood.errors import InputError
+from mistwood.voting.combiners import COMBINERS
 
 MAX_TREES = 100_000
 
@@ -42,6 +43,11 @@ def _is_class_weight(value: Any) -> bool:
 
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "class_weight": (_is_class_weight, 'None, "balanced", or a weight of 0 or more per class'),
+    "all_combiners": (_flag, "True or False"),
+    "combiner": (lambda v: _one_of(v, *COMBINERS), f"one of {', '.join(COMBINERS)}"),
+    "degree_floor": (lambda v: _number(v, 0, 1), "from 0 to 1"),
+    "max_purity": (lambda v: _number(v, 0, 1), "from 0 to 1"),
+    "partitions": (lambda v: _one_of(v, "learnt") or _whole(v, 2, 64), '"learnt" or 2 to 64 sets'),
     "fuzziness": (lambda v: _one_of(v, "auto") or _number(v, 0, 10), '"auto" or from 0 to 10'),
     "max_depth": (lambda v: v is None or _whole(v, 1), "None or a whole number from 1"),
     "max_features": (_is_max_features, '"auto", "sqrt", "log2", None, a count or a share'),
@@ -63,6 +69,8 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
     """Refuse a value that its parameter does not take. `columns` is checked against the table."""
+    if _one_of(parameters.get("combiner", ""), "MIWF2"):
+        raise InputError("The paper names MIWF2 once and never defines it. MIWF1 is the nearest.")
     for name, value in parameters.items():
         if name != "columns" and not _RULES[name][0](value):
             raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")

@@ -7,15 +7,30 @@ import numpy as np
 
 from mistwood.cells.schema import Column, Schema
 from mistwood.encoding.features import ScoreEncoder
+from mistwood.encoding.memberships import SetEncoder
+from mistwood.encoding.partitions import Partition
 from mistwood.encoding.scores import Knots, Scales
 from mistwood.errors import InputError
-from mistwood.learners.model import Model, Voting
+from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
+from mistwood.voting.voting import Voting
 
 PARTS: dict[str, Any] = {
     part.__name__: part
-    for part in (Column, Forest, Knots, Model, Scales, Schema, ScoreEncoder, Tree, Voting)
+    for part in (
+        Column,
+        Forest,
+        Knots,
+        Model,
+        Partition,
+        SetEncoder,
+        Scales,
+        Schema,
+        ScoreEncoder,
+        Tree,
+        Voting,
+    )
 }
 
 

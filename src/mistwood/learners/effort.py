@@ -16,13 +16,15 @@ BAG_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Wishes:
-    """The parameters of FuzzyForestClassifier that shape its trees."""
+    """The parameters of FuzzyForestClassifier."""
 
     n_estimators: int
     fuzziness: float | str
     max_features: float | str | None
     max_depth: int | None
     min_weight_fraction_leaf: float
+    combiner: str = "soft"
+    all_combiners: bool = False
 
 
 def by_size(n_rows: int, small: float, large: float) -> float:

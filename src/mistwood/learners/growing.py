@@ -1,27 +1,49 @@
-"""Growing a forest's trees on threads."""
+"""Growing a forest's trees on threads, each from its own bag of rows."""
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from mistwood.learners.training import Run
 from mistwood.progress import track
 from mistwood.threads import run_all
+from mistwood.trees.building import Sample
+from mistwood.trees.jit import Array
+from mistwood.trees.layout import Forest, Tree
 
 Task = TypeVar("Task")
 Grown = TypeVar("Grown")
+Grower = Callable[[Sample, int], Tree]  # from a sample and a seed
 
 
-def grow_all(
-    make_grower: Callable[[], Callable[[Task], Grown]], tasks: Sequence[Task], run: Run
+class Nursery(NamedTuple):
+    """What tells one forest from the other while it grows."""
+
+    draw_bag: Callable[[int], Sample]  # from a seed: all the items, with weight 0 outside the bag
+    make_grower: Callable[[], Grower]  # a grower owns its room, so each thread needs its own
+
+
+def with_growers(
+    nursery: Nursery, work: Callable[[Grower, Task], Grown], tasks: Sequence[Task], run: Run
 ) -> list[Grown]:
-    """Each thread makes one grower, which owns the room that all its trees are grown in."""
     own = threading.local()
 
-    def grow(task: Task) -> Grown:
+    def do(task: Task) -> Grown:
         if not hasattr(own, "grower"):
-            own.grower = make_grower()
-        grower: Callable[[Task], Grown] = own.grower
-        return grower(task)
+            own.grower = nursery.make_grower()
+        return work(own.grower, task)
 
-    return list(track(run_all(grow, tasks, run.threads), len(tasks), "Growing trees", run.progress))
+    return list(track(run_all(do, tasks, run.threads), len(tasks), "Growing trees", run.progress))
+
+
+def grow_forest(nursery: Nursery, seeds: Sequence[int], run: Run) -> tuple[Forest, Array]:
+    """The trees, and their bags: trees × items of the sample, packed as bits."""
+
+    def grow(grower: Grower, seed: int) -> tuple[Tree, Array]:
+        bag = nursery.draw_bag(seed)
+        return grower(bag, seed), np.packbits(bag.weight > 0, bitorder="little")
+
+    trees, bags = zip(*with_growers(nursery, grow, seeds, run), strict=True)
+    return Forest(trees), np.array(bags)

@@ -39,6 +39,17 @@ class Training:
         weights = (weights[labels.row] * labels.share)[order].astype(np.float32)
         return Sample(labels.row[order], labels.code[order], weights)
 
+    @cached_property
+    def counts(self) -> Array:
+        """A weight for each of the labels' entries, read as a number of copies of its row.
+
+        Weights that are mostly under 1 cannot be that, and are scaled up.
+        """
+        weights = np.clip(
+            self.weights / min(1, np.median(self.weights)), 1 / WEIGHT_RANGE, WEIGHT_RANGE
+        )
+        return weights[self.labels.row] * self.labels.share
+
     def take(self, rows: Array) -> "Training":
         return Training(
             self.schema, self.cells.take(rows), self.labels.take(rows), self.weights[rows]

@@ -1,4 +1,4 @@
-"""Which rows a tree learns from. A hash of its seed and the row decides, so no list is kept."""
+"""Which rows a tree learns from. A hash of its seed and the row decides."""
 
 from mistwood.trees.building import Sample
 from mistwood.trees.jit import Array, index, inline, kernel, scramble
@@ -26,11 +26,3 @@ def draw_bag(seed: int, share: float, sample: Sample, drawn: Array) -> bool:
             drawn[index(item)] *= share * whole / inside
         start, filled = stop, filled or inside > 0
     return filled
-
-
-@kernel
-def mark_out_of_bag(seeds: Array, share: float, rows: Array, outside: Array) -> None:
-    """Fill `outside`, trees × rows."""
-    for member in range(len(seeds)):
-        for at in range(len(rows)):
-            outside[member, at] = not _in_bag(seeds[member], rows[at], share)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.descent import VISIT
-from mistwood.trees.jit import Array, i64, index, inline
-from mistwood.trees.layout import BRANCH, LEAF, NODE, TALLY, TEST, Tree
+from mistwood.errors import InputError
+from mistwood.trees.descent import TOO_SOFT, VISIT
+from mistwood.trees.jit import Array, Number, i64, index, inline
+from mistwood.trees.layout import BRANCH, LEAF, MULTIWAY, NODE, TALLY, TEST, Tree
 from mistwood.trees.routing import UNLISTED, Entries, make_entries, put
 
 NODES, TESTS, TALLIES, BRANCHES = range(4)
+MOST_NODES = 10_000_000  # or 64 per row, if that is more
 
 
 class Sample(NamedTuple):
@@ -72,6 +74,8 @@ class Builder:
 
     def build(self, grow: Callable[[Site], bool]) -> Tree:
         while not grow(self._site):
+            if self._room * self._n_items > max(MOST_NODES, 64 * self._n_items):
+                raise InputError(TOO_SOFT)
             self._site = self._make_site(2 * self._room)
         # Copied as bytes: NumPy copies records field by field, several times slower.
         filled = zip(self._site.tree, self._site.used.tolist(), strict=True)
@@ -134,3 +138,24 @@ def minority_weight(site: Site, runs: Runs) -> float:
         weight += site.tree.tallies[index(tally)].weight
         heaviest = max(heaviest, site.tree.tallies[index(tally)].weight)
     return weight - heaviest
+
+
+@inline
+def open_multiway(site: Site, node: int, feature: int) -> None:
+    """Give `node` a multiway test, whose children are the nodes added next."""
+    test = site.tree.tests[site.used[TESTS]]
+    test.kind, test.feature, test.child = MULTIWAY, feature, site.used[NODES] - 1
+    test.cut = test.half_width = test.scale = test.share = 0
+    test.first_branch = test.stop_branch = site.used[BRANCHES]
+    site.tree.nodes[node].test = site.used[TESTS]
+    site.used[TESTS] += 1
+
+
+@inline
+def add_branch(site: Site, level: int) -> Number:
+    """Lead `level` of the last multiway test to the node that is added next, and return that."""
+    test, added = site.tree.tests[site.used[TESTS] - 1], site.tree.branches[site.used[BRANCHES]]
+    added.level, added.child = level, test.stop_branch - test.first_branch
+    site.used[BRANCHES] += 1
+    test.stop_branch = site.used[BRANCHES]
+    return site.used[NODES] - 1

@@ -8,20 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.jit import Array, f32, i64, index, inline, scramble
+from mistwood.trees.branching import FULL, Parts, branch, make_parts
+from mistwood.trees.jit import Array, Record, f32, i64, index, inline, scramble
 from mistwood.trees.lanes import PACK, fill, load, store
-from mistwood.trees.layout import LEAF, Features, Tree
+from mistwood.trees.layout import LEAF, MULTIWAY, Features, Tree
 from mistwood.trees.routing import (
     UNLISTED,
     Column,
     Entries,
     divide,
     find_shares,
+    forget_branches,
+    list_branches,
     make_entries,
     put,
 )
 
-FULL = -1  # a kernel's answer when it needs more room
+TOO_SOFT = "Rows are cut into too many parts. Raise degree_floor, or set a max_depth."
 
 # A node that rows passed or reached, and a stretch of entries that goes with it.
 VISIT = np.dtype([("node", "i4"), ("start", "i4"), ("stop", "i4")], align=True)
@@ -30,7 +33,8 @@ VISIT = np.dtype([("node", "i4"), ("start", "i4"), ("stop", "i4")], align=True)
 class Trail(NamedTuple):
     """The result of a descent, `visits` and `reached`, and the room that it works in.
 
-    Visits are listed depth first. The rows that end at a visit are `reached[start:stop]`.
+    Visits are listed depth first. The rows that end at a visit are `reached[start:stop]`. A node
+    where some rows end and others pass is visited twice, first by those that end.
     """
 
     visits: Array
@@ -39,17 +43,20 @@ class Trail(NamedTuple):
     entries: Entries
     shares: Array
     child_of: Array
+    parts: Parts
 
 
 def make_trail(n_rows: int, n_nodes: int, n_levels: int, room: int) -> Trail:
     """`room` is how many parts of a row can be held at once."""
+    size = room * (n_rows + 4 * PACK) + n_levels
     return Trail(
+        np.empty(2 * n_nodes, VISIT),
+        make_entries(size),
         np.empty(n_nodes, VISIT),
-        make_entries(room * (n_rows + 4 * PACK)),
-        np.empty(n_nodes, VISIT),
-        make_entries(room * (n_rows + 4 * PACK)),
+        make_entries(size),
         np.zeros(n_rows + PACK, np.float32),
         np.full(n_levels + 1, UNLISTED, np.int32),
+        make_parts(size, n_levels),
     )
 
 
@@ -65,6 +72,26 @@ def _copy(source: Entries, start: int, stop: int, target: Entries, to: int) -> i
         store(target.row, to + at - start, load(source.row, at))
         store(target.weight, to + at - start, load(source.weight, at))
     return to + stop - start
+
+
+@inline
+def _fan_out(
+    tree: Tree, test: Record, count: int, start: int, n_pending: int, n_reached: int, trail: Trail
+) -> tuple[int, int]:
+    """Queue the children that `branch` gave rows. Rows for a level with no child end here."""
+    list_branches(test, tree.branches, trail.child_of)
+    for at in range(count):
+        child, stop = trail.child_of[trail.parts.present[at] + 1], trail.parts.stop[at]
+        if child == UNLISTED:
+            for entry in range(start, stop):
+                put(trail.reached, n_reached, trail.entries.row[entry], trail.entries.weight[entry])
+                n_reached += 1
+        else:
+            note(trail.pending, n_pending, test.child + child, start, stop)
+            n_pending += 1
+        start = stop
+    forget_branches(test, tree.branches, trail.child_of)
+    return n_pending, n_reached
 
 
 @inline
@@ -94,8 +121,23 @@ def descend(
             note(trail.visits, n_visits - 1, at, n_reached, n_reached + stop - start)
             n_reached = _copy(entries, start, stop, trail.reached, n_reached)
             continue
-        note(trail.visits, n_visits - 1, at, 0, 0)
         test = tree.tests[index(node.test)]
+        # One draw for all the rows at a node, so that no row's answer depends on its neighbours.
+        draw = scramble(at + (len(tree.nodes) << 32))
+        if test.kind == MULTIWAY:
+            count = branch(
+                features, test.feature, entries, start, stop, floor, draw, 0.0, trail.parts
+            )
+            if count == FULL or n_reached + trail.parts.stop[count - 1] - start + PACK > len(
+                entries.row
+            ):
+                return FULL
+            n_pending, ended = _fan_out(tree, test, count, start, n_pending, n_reached, trail)
+            note(trail.visits, n_visits - 1, at, n_reached, ended)
+            n_visits, n_reached = n_visits + (ended > n_reached), ended
+            note(trail.visits, n_visits - 1, at, 0, 0)
+            continue
+        note(trail.visits, n_visits - 1, at, 0, 0)
         column = Column(test.feature * n_rows, 1, features.vague[index(test.feature)])
         find_shares(
             test,
@@ -108,10 +150,8 @@ def descend(
             trail.child_of,
             trail.shares,
         )
-        # One draw for all the rows at a node, so that no row's answer depends on its neighbours.
-        draws = fill(scramble(at + (len(tree.nodes) << 32)))
         first, second = divide(
-            entries, start, stop, trail.shares, 0, floor, draws, start, stop + PACK
+            entries, start, stop, trail.shares, 0, floor, fill(draw), start, stop + PACK
         )
         note(trail.pending, n_pending, test.child, start, first.stop)
         n_pending += first.stop > start

@@ -16,6 +16,7 @@ LEAF = -1
 # Kinds of test.
 RAMP = 0  # two children; rows move from the first to the second along a ramp around `cut`
 SUBSET = 1  # two children; a level that is not listed is shared like a missing cell
+MULTIWAY = 2  # a child per listed level; the node itself answers for the other levels
 
 # `test` indexes the tests, or is LEAF. A node's tallies end where the next node's begin, so one
 # more node than the tree has closes the array.
@@ -69,6 +70,9 @@ class Features(NamedTuple):
     A numeric feature is a score, with the prior N(0, 1), and `centre` and `spread` are the mean and
     the standard deviation of a cell. A spread of 1 is a missing cell. A categorical feature holds
     its level in `centre`. `spread` is read only for features marked `vague`.
+
+    Multiway trees take all features as categorical and have no spreads. A cell on a ramp between
+    two fuzzy sets is the first set plus its membership in the next, and marks its feature `vague`.
     """
 
     centre: Array

@@ -1,0 +1,151 @@
+"""What a forest learns about itself from the rows that each tree did not see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mistwood.learners.growing import Grower, Nursery, with_growers
+from mistwood.learners.model import Model
+from mistwood.learners.training import Run, Training
+from mistwood.trees.building import Sample
+from mistwood.trees.jit import Array
+from mistwood.trees.layout import Forest, Tree
+from mistwood.voting.combiners import COMBINERS, EQUAL, LOCAL
+from mistwood.voting.doubt import measure_doubts
+from mistwood.voting.poll import Poll
+from mistwood.voting.soft_vote import soft_vote
+from mistwood.voting.tuning import SHARPENINGS, SHRINKAGES, brier_losses, choose
+from mistwood.voting.voting import Voting
+
+TUNING_ROWS = 1500
+TUNING_CELLS = 20_000  # rows × classes
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class OutOfBag:
+    """A grown model, and ways of voting with it: the last is its own.
+
+    Each of the others is fitted without the rows of one fold, and answers for those rows, so that
+    what is fitted out of bag does not flatter the out-of-bag score.
+    """
+
+    grown: Model
+    training: Training
+    bags: Array
+    run: Run
+    votings: tuple[Voting, ...]
+
+    @classmethod
+    def of(cls, grown: Model, training: Training, bags: Array, run: Run) -> "OutOfBag":
+        return cls(grown, training, bags, run, (grown.voting,) * (FOLDS + 1))
+
+    @property
+    def model(self) -> Model:
+        return replace(self.grown, voting=self.votings[-1])
+
+    @cached_property
+    def _item(self) -> Array:
+        """For each row, one of its items in the sample."""
+        item = np.empty(len(self.training), np.int64)
+        item[self.training.sample.row] = np.arange(len(self.training.sample.row))
+        return item
+
+    def _poll(self, rows: Array, in_bag: bool = False) -> Poll:
+        item = self._item[rows]
+        voters = (self.bags.take(item >> 3, axis=1) >> (item & 7).astype(np.uint8) & 1) == in_bag
+        return self.grown.poll(self.training.cells.take(rows), voters)
+
+    def _fold_weights(self, rows: Array) -> Array:
+        """Votings × rows."""
+        return self.training.weights[rows] * (rows % FOLDS != np.arange(FOLDS + 1)[:, None])
+
+    def tuned(self, rng: np.random.Generator) -> "OutOfBag":
+        """With the shrinkage and the sharpening that give the best Brier score."""
+        most = min(TUNING_ROWS, max(300, TUNING_CELLS // self.training.n_classes))
+        rows = np.sort(rng.choice(len(self.training), min(len(self.training), most), replace=False))
+
+        def measure(span: slice) -> Array:
+            poll, voting = self._poll(rows[span]), self.grown.voting
+            doubts = measure_doubts(poll.features, voting.reliance)
+            votes = soft_vote(poll, voting.weights, SHRINKAGES)
+            return brier_losses(votes, doubts, self.training.truth(rows[span]))
+
+        losses = np.concatenate(list(self.grown.in_batches(measure, len(rows), self.run.threads)))
+        choices = (choose(losses, weights) for weights in self._fold_weights(rows))
+        votings = (
+            replace(voting, shrinkage=float(SHRINKAGES[a]), sharpening=float(SHARPENINGS[b]))
+            for voting, (a, b) in zip(self.votings, choices, strict=True)
+        )
+        return replace(self, votings=tuple(votings))
+
+    def combining(
+        self, combiner: str, everything: bool, nursery: Nursery, seeds: Sequence[int]
+    ) -> "OutOfBag":
+        """With the weights that `combiner` needs, or that any could need."""
+        weighting = COMBINERS[combiner].weighting
+        errors = (
+            self._errors()
+            if everything or weighting not in (EQUAL, LOCAL)
+            else [None] * (FOLDS + 1)
+        )
+        error_trees = (
+            self._error_trees(nursery, seeds) if everything or weighting == LOCAL else None
+        )
+        votings = (
+            replace(voting, combiner=combiner, errors=own, error_trees=error_trees)
+            for voting, own in zip(self.votings, errors, strict=True)
+        )
+        return replace(self, votings=tuple(votings))
+
+    def _choices(self, in_bag: bool) -> Array:
+        """Trees × rows: each tree's class for the rows in its bag, or for those outside it."""
+        every, voting = np.arange(len(self.training)), self.votings[-1]
+        batches = self.grown.in_batches(
+            lambda span: voting.choices(self._poll(every[span], in_bag)),
+            len(every),
+            self.run.threads,
+        )
+        return np.concatenate(list(batches), axis=1)
+
+    def _errors(self) -> Array:
+        """Votings × trees. A tree that left no row out gets the mean error."""
+        labels = self.training.labels
+        weights = self._fold_weights(labels.row) * labels.share
+        wrong, asked = np.empty((2, FOLDS + 1, len(self.bags)))
+        for member, choices in enumerate(self._choices(in_bag=False)):
+            choice = choices[labels.row]
+            asked[:, member] = np.einsum("vi,i->v", weights, 1.0 * (choice >= 0))
+            wrong[:, member] = np.einsum(
+                "vi,i->v", weights, 1.0 * ((choice >= 0) & (choice != labels.code))
+            )
+        usual = wrong.sum(axis=1, keepdims=True) / np.maximum(
+            asked.sum(axis=1, keepdims=True), 1e-300
+        )
+        return np.where(asked > 0, wrong / np.maximum(asked, 1e-300), usual)
+
+    def _error_trees(self, nursery: Nursery, seeds: Sequence[int]) -> Forest:
+        choices = self._choices(in_bag=True)
+
+        def grow(grower: Grower, member: int) -> Tree:
+            bag = nursery.draw_bag(seeds[member])
+            right = choices[member, bag.row] == bag.label
+            order = np.argsort(right, kind="stable")
+            relabelled = Sample(bag.row[order], right[order].astype(np.int64), bag.weight[order])
+            return grower(relabelled, seeds[member] + 1)
+
+        return Forest(tuple(with_growers(nursery, grow, range(len(seeds)), self.run)))
+
+    def probabilities(self) -> Array:
+        """Rows × classes, with NaN for a row that no tree left out."""
+        chances = np.empty((len(self.training), self.training.n_classes))
+        for fold, voting in enumerate(self.votings[:FOLDS]):
+            rows = np.arange(fold, len(chances), FOLDS)
+
+            def answer(span: slice, rows: Array = rows, voting: Voting = voting) -> None:
+                chances[rows[span]] = voting.probabilities(self._poll(rows[span]))
+
+            list(self.grown.in_batches(answer, len(rows), self.run.threads))
+        return chances
