@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import mistwood
+from mistwood.estimators.catalogue import KINDS, estimator_class
 from mistwood.experiments.comparison import CONDITIONS, Contender, score_contenders
 from mistwood.experiments.flattening import Flatten
 from mistwood.experiments.standings import Duel, duel, overall_means
@@ -59,6 +60,8 @@ CONTENDERS = [OURS, *(peer + form for peer in PEERS for form in FORMS)]
 def make_contender(name: str) -> Contender:
     if name == OURS:
         return Contender(mistwood.FuzzyForestClassifier(n_jobs=1))
+    if name in KINDS:
+        return Contender(estimator_class(name)())
     peer, plus, form = name.partition("+")
     return Contender(PEERS[peer](), FORMS[plus + form])
 
@@ -109,7 +112,7 @@ def parse_arguments() -> argparse.Namespace:
     suites.add_arguments(parser)
     parser.add_argument("--suite", choices=suites.SUITES, default="small")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS)
+    parser.add_argument("--contenders", nargs="+", choices=[*CONTENDERS, *KINDS], default=CONTENDERS)
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
     parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--cache", type=Path, default=Path(".accuracy_cache"), metavar="FOLDER")

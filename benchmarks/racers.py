@@ -13,7 +13,8 @@ import mistwood
 from mistwood.experiments.flattening import Flatten
 
 OURS = "mistwood"
-RACERS = (OURS, "onedal", "scikit-learn")
+PUBLISHED = "fuzzy-id3-forest"
+PEERS = ("onedal", "scikit-learn")
 THREADS = 2
 WARM_UP_ROWS = 500
 
@@ -28,14 +29,16 @@ class Split(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments of the speed and memory benchmarks."""
     suites.add_arguments(parser)
-    installed = [name for name in RACERS if name != "onedal" or find_spec("sklearnex")]
-    parser.add_argument("--contenders", nargs="+", choices=RACERS, default=installed)
+    installed = [name for name in (OURS, *PEERS) if name != "onedal" or find_spec("sklearnex")]
+    parser.add_argument("--contenders", nargs="+", choices=(OURS, PUBLISHED, *PEERS), default=installed)
 
 
 def make_forest(name: str) -> Any:
     """100 trees on two threads, and otherwise the library's defaults."""
     if name == OURS:
         forest = mistwood.FuzzyForestClassifier
+    elif name == PUBLISHED:
+        forest = mistwood.FuzzyID3ForestClassifier
     elif name == "onedal":
         from sklearnex.ensemble import RandomForestClassifier as forest
     else:
@@ -50,9 +53,9 @@ def split_for(name: str, table: suites.Table) -> Split:
     """
     X, y = table
     codes = np.unique(y, return_inverse=True)[1]
-    train, test = train_test_split(np.arange(len(y)), stratify=codes, random_state=0)
+    train, test = train_test_split(np.arange(len(y)), stratify=codes if np.bincount(codes).min() > 1 else None, random_state=0)
     split = Split(X[train], X[test], codes[train], codes[test])
-    if name != OURS:
+    if name in PEERS:
         split = _transform(split, Flatten())
     if name == "onedal":  # it hands a table with blanks over to scikit-learn
         split = _transform(split, SimpleImputer(strategy="median"))

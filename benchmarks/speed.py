@@ -1,4 +1,4 @@
-"""Time fit and prediction on the large suite: 100 trees, two threads, contenders taking turns."""
+"""Time fit and prediction on a suite: 100 trees, two threads, contenders taking turns."""
 
 import argparse
 import sys
@@ -13,7 +13,7 @@ import polars as pl
 import racers
 import suites
 from markdown_tables import print_table
-from racers import OURS, WARM_UP_ROWS, Split
+from racers import WARM_UP_ROWS, Split
 from threadpoolctl import threadpool_limits
 
 import mistwood
@@ -57,12 +57,12 @@ def by_table(medians: pl.DataFrame, measure: str) -> pl.DataFrame:
 def print_times(medians: pl.DataFrame, call: str) -> None:
     wide = by_table(medians, call)
     names = wide.columns[1:]
-    peers = [name for name in names if name != OURS] if OURS in names else []
-    wide = wide.with_columns((pl.col(peer) / pl.col(OURS)).alias(f"× {peer}") for peer in peers)
+    first, *peers = names
+    wide = wide.with_columns((pl.col(peer) / pl.col(first)).alias(f"× {peer}") for peer in peers)
     means = ("geometric mean", *map(geometric_mean, wide.drop("table")))
     styles = ["{}", *["{:.3f}"] * len(names), *["{:.2f}×"] * len(peers)]
     rows = [list(map(str.format, styles, row)) for row in [*wide.rows(), means]]
-    print_table(f"`{call}`: seconds, and how many times as fast mistwood is", wide.columns, rows)
+    print_table(f"`{call}`: seconds, and how many times as fast {first} is", wide.columns, rows)
 
 
 def print_accuracy(medians: pl.DataFrame) -> None:
@@ -81,6 +81,7 @@ def print_start_up(medians: pl.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     racers.add_arguments(parser)
+    parser.add_argument("--suite", choices=suites.SUITES, default="large")
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--missing", type=float, default=0, help="share of cells to blank first")
     arguments = parser.parse_args()
@@ -91,7 +92,7 @@ def main() -> None:
     warnings.simplefilter("ignore", mistwood.InputNotice)
     runs = []
     with threadpool_limits(racers.THREADS):
-        for name, (X, y) in suites.load_suite(arguments.data, "large", arguments.tables):
+        for name, (X, y) in suites.load_suite(arguments.data, arguments.suite, arguments.tables):
             print(f"timing {name}", file=sys.stderr)
             table = mistwood.degrade(X, missing=arguments.missing) if arguments.missing else X, y
             results = race(table, arguments.contenders, arguments.repeats)

@@ -10,6 +10,8 @@ _HOMES = {
     "FuzzyID3ForestClassifier": "estimators.fuzzy_id3",
     "InputError": "errors",
     "InputNotice": "errors",
+    "RLID3Classifier": "estimators.rlid3",
+    "RLID3EnsembleClassifier": "estimators.rlid3",
     "degrade": "experiments.damage",
     "evaluate": "experiments.evaluation",
     "inspect": "cells.inspection",
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from mistwood.estimators.fuzzy_forest import FuzzyForestClassifier as FuzzyForestClassifier
     from mistwood.estimators.fuzzy_id3 import FuzzyID3Classifier as FuzzyID3Classifier
     from mistwood.estimators.fuzzy_id3 import FuzzyID3ForestClassifier as FuzzyID3ForestClassifier
+    from mistwood.estimators.rlid3 import RLID3Classifier as RLID3Classifier
+    from mistwood.estimators.rlid3 import RLID3EnsembleClassifier as RLID3EnsembleClassifier
     from mistwood.experiments.damage import degrade as degrade
     from mistwood.experiments.evaluation import evaluate as evaluate
     from mistwood.files.model_file import load as load

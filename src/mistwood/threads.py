@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -54,3 +54,22 @@ def spans(total: int, most: int, threads: int = 1) -> list[slice]:
     if pieces > 1:
         pieces = min(total, -(-pieces // threads) * threads)
     return [slice(total * i // pieces, total * (i + 1) // pieces) for i in range(pieces)]
+
+
+def run_watched(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    threads: int,
+    tick: Callable[[], None],
+    stop: Callable[[], None],
+) -> list[Result]:
+    """Run long kernels while this thread stays awake to call `tick`, and `stop` on Ctrl-C."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        futures = [pool.submit(work, task) for task in tasks]
+        while wait(futures, timeout=0.1).not_done:
+            tick()
+        return [future.result() for future in futures]
+    finally:
+        stop()
+        pool.shutdown(cancel_futures=True)

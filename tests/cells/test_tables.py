@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mistwood.cells.frames import as_frame, column_names
-from mistwood.cells.growth import grow_cells
+from mistwood.cells.growth import grow_cells, recode_cells
 from mistwood.cells.reading import learn_cells, read_cells
-from mistwood.cells.table import Cells
+from mistwood.cells.table import Cells, append_entries
 from mistwood.errors import CellError, InputError
 
 TABLE = pl.DataFrame(
@@ -55,17 +55,26 @@ def test_every_container_reads_alike(X):
     assert as_frame(X).columns == (column_names(X) or ["x0", "x1", "x2", "x3"])
 
 
+def join(parts):
+    whole = parts[0]
+    for part in parts[1:]:
+        shapes = append_entries(whole.shapes, part.shapes, len(whole))
+        mixtures = append_entries(whole.mixtures, part.mixtures, len(whole))
+        whole = Cells(np.vstack([whole.values, part.values]), shapes, mixtures)
+    return whole
+
+
 def test_a_long_table_reads_as_its_parts():
     long = pl.concat([TABLE] * 300)
     for X in (long, long.to_pandas()):
-        assert_same(learn_cells(X)[1], Cells.concat([CELLS] * 300))
+        assert_same(learn_cells(X)[1], join([CELLS] * 300))
 
 
 @quick
 @given(st.lists(st.integers(0, 5), min_size=1, unique=True))
 def test_a_row_reads_the_same_in_any_batch(rows):
     assert_same(read_cells(TABLE[rows], SCHEMA), CELLS.take(rows))
-    assert_same(Cells.concat([CELLS.take(slice(row, row + 1)) for row in rows]), CELLS.take(rows))
+    assert_same(join([CELLS.take(slice(row, row + 1)) for row in rows]), CELLS.take(rows))
 
 
 def test_floats_pass_untouched():
@@ -111,10 +120,11 @@ def test_refused_tables(X, error, message):
 def test_growing_gives_what_learning_at_once_gives():
     first = {"blank": [None, None], "level": ["m", "{m, z}"], "lead": ["ND", "5"]}
     second = {"blank": ["b", "a"], "level": ["a", "z"], "lead": ["2", "ND"]}
-    schema, kept, new = grow_cells(pl.DataFrame(second), *learn_cells(pl.DataFrame(first)))
+    before, kept = learn_cells(pl.DataFrame(first))
+    schema, new = grow_cells(pl.DataFrame(second), before)
     whole, cells = learn_cells(pl.DataFrame({name: first[name] + second[name] for name in first}))
     assert schema == whole
-    assert_same(Cells.concat([kept, new]), cells)
+    assert_same(join([recode_cells(kept, before, schema), new]), cells)
 
 
 def test_the_layer_is_light_and_reads_pandas_without_pyarrow():

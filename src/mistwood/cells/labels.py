@@ -47,6 +47,31 @@ class Labels:
         entries = Shares(self.row, self.code, self.share)
         return Labels(self.classes, codes, *mixtures.repeat_shares(entries, chosen % len(self)))
 
+    def among(self, classes: NDArray[Any]) -> "Labels":
+        """The same labels, numbered by a longer sorted list of classes."""
+        place = np.searchsorted(classes, self.classes)
+        return Labels(classes, place[self.codes], self.row, place[self.code], self.share)
+
+    def followed_by(self, more: "Labels") -> "Labels":
+        """Both lists of labels, which have the same classes."""
+        codes, code = np.append(self.codes, more.codes), np.append(self.code, more.code)
+        row, share = np.append(self.row, more.row + len(self)), np.append(self.share, more.share)
+        return Labels(self.classes, codes, row, code, share)
+
+
+def join_classes(known: NDArray[Any], found: NDArray[Any], declared: Any = None) -> NDArray[Any]:
+    """All the classes, sorted. If there is no new one, `known` itself."""
+    parts = [known, found] if declared is None else [known, found, read_labels(declared).classes]
+    old = set(known.tolist())
+    if all(old.issuperset(part.tolist()) for part in parts[1:]):
+        return known
+    if len({isinstance(part[0], str) for part in parts if len(part)}) > 1:
+        raise InputError(
+            f"Labels must be all text or all numbers, but {found.tolist()[0]!r} has come after "
+            f"{known.tolist()[0]!r}."
+        )
+    return _few_enough(np.unique(np.concatenate(parts)))
+
 
 def read_labels(y: Any, sets: bool = True) -> Labels:
     """Read a target. With `sets`, text in braces names several classes."""

@@ -66,19 +66,6 @@ class Cells:
         new_row[chosen] = np.arange(len(values))
         return Cells(values, _renumber(self.shapes, new_row), _renumber(self.mixtures, new_row))
 
-    @staticmethod
-    def concat(parts: Sequence["Cells"]) -> "Cells":
-        """The rows of several tables of one schema, one table after another."""
-        starts = np.cumsum([0, *map(len, parts[:-1])])
-        placed = list(zip(parts, starts, strict=True))
-        shapes = [part.shapes._replace(row=part.shapes.row + at) for part, at in placed]
-        mixtures = [part.mixtures._replace(row=part.mixtures.row + at) for part, at in placed]
-        return Cells(
-            np.concatenate([part.values for part in parts]),
-            in_order(join_entries(shapes)),
-            in_order(join_entries(mixtures)),
-        )
-
 
 Entries = TypeVar("Entries", Shapes, Mixtures)
 
@@ -94,6 +81,14 @@ def row_indices(rows: ArrayLike | slice, n_rows: int) -> NDArray[np.int64]:
 def join_entries(parts: Sequence[Entries]) -> Entries:
     """Put one or more lists of entries end to end."""
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def append_entries(old: Entries, new: Entries, first_row: int) -> Entries:
+    """Add the entries of a table whose rows follow from `first_row`."""
+    if not len(new.row):
+        return old
+    joined = join_entries([old, new._replace(row=new.row + first_row)])
+    return _select(joined, np.argsort(joined.column, kind="stable"))
 
 
 def in_order(entries: Entries) -> Entries:

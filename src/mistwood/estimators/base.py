@@ -1,6 +1,7 @@
 """What the estimators share: scikit-learn's conventions around a Model."""
 
 from abc import ABCMeta, abstractmethod
+from numbers import Integral
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -10,8 +11,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from mistwood.cells.frames import column_names
-from mistwood.cells.labels import Labels, read_labels
+from mistwood.cells.labels import Labels, join_classes, read_labels
 from mistwood.cells.reading import learn_cells, read_cells
+from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError, notify
 from mistwood.estimators.parameters import check_parameters
@@ -64,13 +66,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from the table `X` and its labels `y`. A row of weight 0 counts as absent."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
         check_parameters(self.get_params(deep=False))
         labels = read_labels(y)
+        if classes is not None:
+            labels = labels.among(join_classes(labels.classes, labels.classes, classes))
         schema, cells = learn_cells(X, self.columns)
-        _check_lengths(len(cells), labels)
-        weights = read_weights(sample_weight, len(cells))
-        weights = weigh_classes(weights, labels, getattr(self, "class_weight", None))
-        training, counted = Training(schema, cells, labels, weights), np.flatnonzero(weights)
+        training = self._weighed(schema, cells, labels, sample_weight)
+        counted = np.flatnonzero(training.weights)
         if not len(counted):
             raise InputError("Every sample weight is zero, so there is nothing to learn from.")
         if len(counted) < len(training):
@@ -82,8 +87,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
             self._score_out_of_bag(out_of_bag, training, counted, len(cells))
         return self
 
+    def _weighed(self, schema: Schema, cells: Cells, labels: Labels, sample_weight: Any) -> Training:
+        _check_lengths(len(cells), labels)
+        weights = read_weights(sample_weight, len(cells))
+        weights = weigh_classes(weights, labels, getattr(self, "class_weight", None))
+        return Training(schema, cells, labels, weights)
+
     def _run(self) -> Run:
-        seed = check_random_state(getattr(self, "random_state", 0)).randint(2**31)
+        seed = getattr(self, "random_state", 0)
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
         return Run(int(seed), self._threads(), bool(getattr(self, "verbose", 0)))
 
     def _threads(self) -> int:
@@ -122,11 +135,14 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
 
     def read(self, X: Any) -> Cells:
         """The cells of `X`, read as the training table was."""
+        self._check_names(X)
+        return read_cells(X, self.schema_, self.unknown_levels)
+
+    def _check_names(self, X: Any) -> None:
         schema = self.current_model().schema
         names = list(schema.names) if hasattr(self, "feature_names_in_") else None
         if column_names(X) != names:
             validate_data(self, X, reset=False, skip_check_array=True)
-        return read_cells(X, schema, self.unknown_levels)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`, for each row."""

@@ -46,6 +46,9 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "all_combiners": (_flag, "True or False"),
     "combiner": (lambda v: _one_of(v, *COMBINERS), f"one of {', '.join(COMBINERS)}"),
     "degree_floor": (lambda v: _number(v, 0, 1), "from 0 to 1"),
+    "incremental": (_flag, "True or False"),
+    "lookahead": (_flag, "True or False"),
+    "weighting": (lambda v: _one_of(v, "accuracy", "log-odds", "uniform"), '"accuracy", "log-odds" or "uniform"'),
     "max_purity": (lambda v: _number(v, 0, 1), "from 0 to 1"),
     "partitions": (lambda v: _one_of(v, "learnt") or _whole(v, 2, 64), '"learnt" or 2 to 64 sets'),
     "fuzziness": (lambda v: _one_of(v, "auto") or _number(v, 0, 10), '"auto" or from 0 to 10'),
@@ -72,5 +75,5 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
     if _one_of(parameters.get("combiner", ""), "MIWF2"):
         raise InputError("The paper names MIWF2 once and never defines it. MIWF1 is the nearest.")
     for name, value in parameters.items():
-        if name != "columns" and not _RULES[name][0](value):
+        if name in _RULES and not _RULES[name][0](value):
             raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")

@@ -10,6 +10,11 @@ from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.encoding.partitions import Partition
 from mistwood.encoding.scores import Knots, Scales
+from mistwood.cells.labels import Labels
+from mistwood.cells.table import Shapes, Mixtures
+from mistwood.learners.ledger import Ledger
+from mistwood.learners.memory import Memory
+from mistwood.learners.row_store import RowStore
 from mistwood.errors import InputError
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -21,7 +26,7 @@ PARTS: dict[str, Any] = {
     for part in (
         Column,
         Forest,
-        Knots,
+        Knots, Labels, Ledger, Memory, Mixtures, RowStore, Shapes,
         Model,
         Partition,
         SetEncoder,

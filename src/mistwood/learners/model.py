@@ -10,6 +10,7 @@ from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
+from mistwood.learners.memory import Memory
 from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest
@@ -30,6 +31,7 @@ class Model:
     encoder: ScoreEncoder | SetEncoder
     forest: Forest
     voting: Voting
+    memory: Memory | None = None
 
     def probabilities(self, cells: Cells, threads: int = 1) -> Array:
         """Rows × classes."""

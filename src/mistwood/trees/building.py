@@ -104,10 +104,15 @@ def close_node(site: Site, depth: int) -> None:
 
 
 @inline
-def plant(site: Site, sample: Sample) -> int:
-    """Start a tree whose root holds the items that have any weight. Returns how many they are."""
+def start_tree(site: Site) -> None:
     site.used[NODES], site.used[TESTS], site.used[TALLIES], site.used[BRANCHES] = 1, 0, 0, 0
     site.tree.nodes[0].test, site.tree.nodes[0].first_tally = LEAF, 0
+
+
+@inline
+def plant(site: Site, sample: Sample) -> int:
+    """Start a tree whose root holds the items that have any weight. Returns how many they are."""
+    start_tree(site)
     stop, weight = 0, 0.0
     for item in range(len(sample.row)):
         put(site.entries, stop, sample.row[item], sample.weight[item])

@@ -64,12 +64,18 @@ def uniform(state: Array) -> Number:
 
 
 @inline
-def scramble(key: Any) -> Any:
-    """A number in [0, 1), exact as a float32, that looks random and depends only on `key`."""
+def mix(key: Any) -> Any:
+    """64 bits that look random and depend only on `key`."""
     bits = index(key)
     bits = (bits ^ (bits >> index(30))) * index(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> index(27))) * index(0x94D049BB133111EB)
-    return i64(bits >> index(40)) / 2.0**24
+    return bits ^ (bits >> index(31))
+
+
+@inline
+def scramble(key: Any) -> Any:
+    """A number in [0, 1), exact as a float32, that looks random and depends only on `key`."""
+    return i64(mix(key) >> index(40)) / 2.0**24
 
 
 @inline

@@ -1,0 +1,75 @@
+"""`partial_fit` and `frozen`, for the estimators that can keep their rows."""
+
+import copy
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from mistwood.cells.growth import grow_cells, recode_cells, recoding_needed
+from mistwood.cells.labels import join_classes, read_labels
+from mistwood.errors import InputError
+from mistwood.estimators.base import TableClassifier
+from mistwood.estimators.parameters import check_parameters
+from mistwood.learners.memory import Batch, Memory
+from mistwood.learners.model import Model
+from mistwood.learners.row_store import RowStore
+from mistwood.learners.training import Run
+
+
+def _keeps_rows(estimator: "IncrementalClassifier") -> bool:
+    if not estimator.incremental:
+        raise AttributeError("partial_fit needs incremental=True, which keeps the training rows.")
+    return True
+
+
+class IncrementalClassifier(TableClassifier):
+    incremental: bool
+
+    @abstractmethod
+    def _update(self, memory: Memory, batch: Batch, run: Run) -> Model: ...
+
+    @available_if(_keeps_rows)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows. They may bring new levels and classes, so `classes` is never needed.
+
+        A batch that cannot be used raises an error and changes nothing.
+        """
+        if not hasattr(self, "model_"):
+            return self._fit(X, y, sample_weight, classes)
+        check_parameters(vars(self))
+        batch = self.read_batch(X, y, sample_weight, classes)
+        if len(batch.new):
+            run = Run(0, self._threads(), bool(getattr(self, "verbose", 0)))
+            model = self._update(self._memory(), batch, run)
+            self._adopt(model, hasattr(self, "feature_names_in_"), self.target_name_)
+        return self
+
+    def _memory(self) -> Memory:
+        memory = self.current_model().memory
+        if memory is None:
+            raise InputError("This model kept no rows to update. Fit it with incremental=True.")
+        return memory
+
+    def read_batch(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Batch:
+        """Read rows as `partial_fit` would, without learning them."""
+        kept, before = self._memory().rows, self.schema_
+        self._check_names(X)
+        labels = read_labels(y)
+        known = join_classes(self.classes_, labels.classes, classes)
+        schema, cells = grow_cells(X, before, self.columns)
+        recoded = recoding_needed(before, schema, kept.shapes) or len(known) > len(self.classes_)
+        if recoded:
+            old = kept.training(before)
+            cells_now, labels_now = recode_cells(old.cells, before, schema), old.labels.among(known)
+            kept = RowStore.of(replace(old, schema=schema, cells=cells_now, labels=labels_now))
+        new = self._weighed(schema, cells, labels.among(known), sample_weight)
+        return Batch(new.take(np.flatnonzero(new.weights)) if not new.weights.all() else new, kept, recoded)
+
+    def frozen(self) -> Self:
+        """A copy that predicts the same, and holds none of the training rows."""
+        frozen = copy.copy(self)
+        frozen.incremental, frozen.model_ = False, replace(self.current_model(), memory=None)
+        return frozen

@@ -1,0 +1,38 @@
+"""What an incremental model keeps between batches."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from mistwood.learners.ledger import Ledger
+from mistwood.learners.row_store import RowStore
+from mistwood.learners.training import Training
+from mistwood.trees.jit import Array
+
+
+@dataclass(frozen=True)
+class Memory:
+    rows: RowStore
+    ledger: Ledger
+    seed: int
+    encoded_rows: int  # how many rows the encoding was learnt from
+    held_out: Array | None = None  # RLID3's members × rows
+
+    @cached_property
+    def shortcuts(self) -> dict[str, Any]:
+        """What speeds up the next update without changing its result. It is never saved.
+
+        An update pops what it uses, so one that fails leaves nothing half changed behind.
+        """
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "shortcuts"}
+
+
+class Batch(NamedTuple):
+    """New rows and the kept ones, under one schema and one list of classes."""
+
+    new: Training
+    kept: RowStore
+    recoded: bool  # whether levels, classes or kept cells changed, which outdates every tree

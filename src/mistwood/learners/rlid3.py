@@ -1,0 +1,87 @@
+"""RLID3 trees and their ensemble: the first fit, and the exact update."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mistwood.encoding.memberships import SetEncoder
+from mistwood.learners.ledger import Ledger
+from mistwood.learners.memory import Batch, Memory
+from mistwood.learners.model import Model
+from mistwood.learners.partitioning import learn_sets
+from mistwood.learners.rlid3_members import Members
+from mistwood.learners.row_store import RowStore
+from mistwood.learners.training import Run, Training
+from mistwood.trees.jit import Array
+from mistwood.trees.layout import Forest
+from mistwood.voting.voting import Voting
+
+HELD_OUT = 10  # one row in this many
+LEAST_WEIGHT = 1e-6  # so that an ensemble of useless members still answers
+
+
+@dataclass(frozen=True)
+class RLID3Wishes:
+    """The parameters of the two estimators. The single tree has no `weighting`."""
+
+    lookahead: bool
+    incremental: bool
+    n_estimators: int = 1
+    weighting: str | None = None
+
+
+def learn_rlid3(training: Training, wishes: RLID3Wishes, run: Run) -> Model:
+    count = len(training) // HELD_OUT if wishes.weighting else 0
+    held_out = np.empty((wishes.n_estimators, count), np.int64)
+    for member, rows in enumerate(held_out if count else ()):
+        rng = np.random.default_rng([run.seed, member])
+        rows[:] = np.sort(rng.choice(len(training), count, replace=False))
+    memory = None
+    if wishes.incremental:
+        memory = Memory(RowStore.of(training), Ledger().after(training), run.seed, len(training), held_out)
+    return _grow_anew(training, learn_sets(training, "crisp", run), held_out, memory, wishes, run)
+
+
+def update_rlid3(model: Model, memory: Memory, batch: Batch, wishes: RLID3Wishes, run: Run) -> Model:
+    """Learnt cuts are learnt again whenever the rows have doubled, or levels or classes change."""
+    members, schema = memory.shortcuts.pop("members", None), batch.new.schema
+    rows, encoder, held_out = batch.kept.extended(batch.new), model.encoder, memory.held_out
+    assert isinstance(encoder, SetEncoder)
+    memory = replace(memory, rows=rows, ledger=memory.ledger.after(batch.new))
+    if batch.recoded or (len(rows) >= 2 * memory.encoded_rows and not schema.n_levels.all()):
+        training, memory = rows.training(schema), replace(memory, encoded_rows=len(rows))
+        encoder = learn_sets(training, "crisp", replace(run, seed=memory.seed))
+        return _grow_anew(training, encoder, held_out, memory, wishes, run)
+    if members is None:
+        kept = batch.kept.training(schema)
+        members = Members(kept, encoder, held_out, wishes.lookahead, remember=True)
+    members.add(batch.new)
+    forest = members.grow(model.forest, len(batch.kept.labels.row), run)
+    return _weigh(replace(model, schema=schema, forest=forest, memory=memory), members, wishes)
+
+
+def _grow_anew(
+    training: Training, encoder: SetEncoder, held_out: Array, memory: Memory | None, wishes: RLID3Wishes, run: Run
+) -> Model:
+    members = Members(training, encoder, held_out, wishes.lookahead, remember=memory is not None)
+    forest: Forest = members.grow(None, 0, run)
+    ones = np.ones(len(held_out), np.float32)
+    voting = Voting(ones, 0.0, ones[:0], "SM1" if wishes.weighting else "soft")
+    model = Model(training.schema, training.labels.classes, encoder, forest, voting, memory)
+    return _weigh(model, members, wishes)
+
+
+def _weigh(model: Model, members: Members, wishes: RLID3Wishes) -> Model:
+    """Weigh each member by its accuracy on its own held-out rows."""
+    if model.memory is not None:
+        model.memory.shortcuts["members"] = members
+    if members.exam is None:
+        return model
+    accuracy, n_asked = members.exam.accuracies(model), members.exam.n_each
+    if wishes.weighting == "log-odds":  # smoothed, and 0 at the accuracy of a blind guess
+        right = (accuracy * n_asked + 0.5) / (n_asked + 1)
+        weights = np.log(right / (1 - right) * max(1, len(model.classes) - 1))
+    else:
+        weights = accuracy if wishes.weighting == "accuracy" else np.ones_like(accuracy)
+    weights = np.maximum(weights, LEAST_WEIGHT).astype(np.float32)
+    return replace(model, voting=replace(model.voting, weights=weights, errors=1 - accuracy))
