@@ -26,7 +26,7 @@ def as_json(facts):
 def test_help_imports_nothing_heavy():
     script = (
         "import sys, mistwood.cli\n"
-        "for command in ([], ['train']):\n"
+        "for command in ([], ['update'], ['train']):\n"
         "    mistwood.cli.app([*command, '--help'], standalone_mode=False)\n"
         "sys.exit(sorted({'numba', 'numpy', 'polars', 'sklearn'} & set(sys.modules)) or 0)"
     )

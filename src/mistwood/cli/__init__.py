@@ -9,6 +9,7 @@ from mistwood.cli.inspect import inspect
 from mistwood.cli.messages import plain_messages
 from mistwood.cli.predict import predict
 from mistwood.cli.train import train
+from mistwood.cli.update import update
 
 app = typer.Typer(
     help="Classification forests for tables with blanks, limits, intervals and error bars.",
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (inspect, train, predict, evaluate):
+for command in (inspect, train, update, predict, evaluate):
     app.command()(command)
 
 

@@ -41,8 +41,8 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Cross-validate on a table, or score a saved model on new rows."""
-    from mistwood.cli.data import columns_for, errors_in, read_data
-    from mistwood.cli.target import choose_target, split_target
+    from mistwood.cli.data import errors_in, read_data
+    from mistwood.cli.target import choose_target, split_for_model, split_target
     from mistwood.cli.threshold import with_threshold
 
     if len(files) > 2:
@@ -57,10 +57,7 @@ def evaluate(
     table = read_data(data, encoding, separator, decimal)
     if saved:
         model = with_combiner(mistwood.load(files[0]), combiner)
-        target = choose_target(table, target or getattr(model, "target_name_", None))
-        rows = split_target(data, table, target, {}, learning=False)
-        with errors_in(data):
-            rows = rows._replace(X=columns_for(model, rows.X), classes=model.classes_.tolist())
+        rows = split_for_model(data, table, target, model)
     else:
         rows = split_target(data, table, choose_target(table, target), declared)
         model = build_model(

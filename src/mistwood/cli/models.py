@@ -22,6 +22,7 @@ def build_model(
     columns: Mapping[str, Any],
     classes: Iterable[Any],
     out_of_bag: bool = False,
+    incremental: bool = False,
 ) -> Any:
     """An unfitted estimator. `settings` have the last word over the other options."""
     from mistwood.estimators.parameters import check_parameters
@@ -29,15 +30,29 @@ def build_model(
     kind = kind or next(iter(KINDS))
     if kind not in KINDS:
         raise InputError(f"--model: no kind is named {kind!r}; {suggestion(kind, KINDS)}")
-    model = estimator_class(kind)(
-        columns=dict(columns) or None, class_weight=_class_weights(class_weight, list(classes))
-    )
+    model = estimator_class(kind)(columns=dict(columns) or None)
     known = model.get_params()
     defaults = {"oob_score": out_of_bag, "random_state": seed, "verbose": 1}
     chosen = {name: value for name, value in defaults.items() if name in known}
+    if class_weight is not None:
+        _require("class_weight", kind, known)
+        model.set_params(class_weight=_class_weights(class_weight, list(classes)))
+    if incremental:
+        _require("incremental", kind, known)
+        chosen["incremental"] = True
     chosen.update(_setting(text, known) for text in settings or ())
     check_parameters(chosen)
     return with_combiner(model, combiner).set_params(**chosen)
+
+
+def _require(parameter: str, kind: str, known: Mapping[str, Any]) -> None:
+    """Refuse the option that sets `parameter`, if this kind of model has none."""
+    if parameter not in known:
+        able = [other for other in KINDS if parameter in estimator_class(other)().get_params()]
+        raise InputError(
+            f"--{parameter.replace('_', '-')} does not apply to {kind}; "
+            f"it goes with --model {', '.join(able)}"
+        )
 
 
 def with_combiner(model: Any, name: str | None) -> Any:
@@ -66,8 +81,8 @@ def _setting(text: str, known: Mapping[str, Any]) -> tuple[str, Any]:
         return name, _WORDS.get(value.lower(), value)
 
 
-def _class_weights(text: str | None, classes: Sequence[Any]) -> str | dict[Any, float] | None:
-    if text is None or text == "balanced":
+def _class_weights(text: str, classes: Sequence[Any]) -> str | dict[Any, float]:
+    if text == "balanced":
         return text
     weights = dict.fromkeys(classes, 1.0)
     for pair in text.split(","):

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from mistwood.cells.labels import read_labels, tidy_levels
 from mistwood.cells.notation import MISSING_MARKS, Form, word_form
-from mistwood.cli.data import column_named, errors_in
+from mistwood.cli.data import column_named, columns_for, errors_in
 from mistwood.errors import InputError, notify
 from mistwood.files.plain_numbers import as_plain_numbers
 from mistwood.files.table_file import TableFile
@@ -24,6 +26,12 @@ class Labelled(NamedTuple):
     y: pl.Series
     classes: list[Any]
     columns: dict[str, Any]
+
+    def filter(self, marked: NDArray[np.bool_]) -> "Labelled":
+        """Only the marked rows."""
+        keep = pl.Series(marked)
+        table = self.table.filter(keep)
+        return self._replace(table=table, X=self.X.filter(keep), y=self.y.filter(keep))
 
 
 def choose_target(table: TableFile, target: str | None) -> str:
@@ -55,6 +63,14 @@ def split_target(
     X = pl.DataFrame(column for column in table.frame if column.name != target)
     others = {name: declared for name, declared in columns.items() if name != target}
     return Labelled(table, X, y, classes, others)
+
+
+def split_for_model(data: str, table: TableFile, target: str | None, model: Any) -> Labelled:
+    """The labelled rows in a fitted model's columns. The target is the model's, unless named."""
+    target = choose_target(table, target or getattr(model, "target_name_", None))
+    rows = split_target(data, table, target, {}, learning=False)
+    with errors_in(data):
+        return rows._replace(X=columns_for(model, rows.X), classes=model.classes_.tolist())
 
 
 def _target_declaration(target: str, declared: Any) -> tuple[bool, list[Any]]:

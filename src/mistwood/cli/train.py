@@ -19,6 +19,10 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     target: options.Target = None,
     kind: options.Kind = None,
+    incremental: Annotated[
+        bool,
+        Option("--incremental", help="Keep the rows in the model, so that update can add more."),
+    ] = False,
     combiner: options.Combiner = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
@@ -34,6 +38,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to a table and save it."""
+    from mistwood.cli.batches import note_ids
     from mistwood.cli.data import errors_in, read_data
     from mistwood.cli.target import choose_target, split_target
 
@@ -50,9 +55,12 @@ def train(
         columns=rows.columns,
         classes=rows.classes,
         out_of_bag=True,
+        incremental=incremental,
     )
     with errors_in(data, rows.table):
         model.fit(rows.X, rows.y, sample_weight=rows.table.weights)
+    if model.model_.memory is not None:
+        note_ids(model, rows)
     mistwood.save(model, output)
     facts = _facts(model, output, rows.X.height)
     print_summary(_sentences(facts), facts, as_json)

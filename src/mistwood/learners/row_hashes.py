@@ -1,0 +1,124 @@
+"""A 64-bit hash of each labelled row, the same in every process and as a schema grows.
+
+Model files hold digests of these hashes, so a change here makes saved models forget their batches.
+"""
+
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mistwood.cells.labels import Labels
+from mistwood.cells.numbers import nondetect_limit
+from mistwood.cells.schema import Schema
+from mistwood.cells.table import Cells
+from mistwood.learners.training import Training
+from mistwood.trees.jit import Array
+
+_CELLS_AT_ONCE = 65_536
+_HALF = np.uint64(32)
+_STIR = np.uint64(0xD6E8FEB86659FD93)
+_SHARE_STEPS = 2**30  # shares are rounded, since their last bits depend on the order of a sum
+
+
+class _Keys(NamedTuple):
+    """The hashes of a schema's names."""
+
+    columns: Array
+    categorical: Array  # which columns have levels
+    first_level: Array  # by column, its place in `levels`
+    levels: Array
+
+
+def hash_text(text: str) -> int:
+    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
+
+
+def hash_rows(rows: Training) -> Array:
+    """The sum of a hash for each cell and for the label. Weights play no part."""
+    schema, cells = rows.schema, rows.cells
+    keys = _keys(tuple([c.levels if c.kind == "categorical" else () for c in schema.inputs]))
+    hashes = _hash_labels(rows.labels)
+    if len(cells.shapes.row):
+        cells = _pin_nondetects(cells, schema)
+        np.add.at(hashes, cells.shapes.row, _hash_shapes(cells, keys))
+    if len(cells.mixtures.row):
+        row, column, level, share = cells.mixtures
+        names = keys.levels[keys.first_level[column] + level] ^ keys.columns[column]
+        np.add.at(hashes, row, _with_shares(names, share))
+    step = _CELLS_AT_ONCE // len(schema.inputs) + 1
+    for start in range(0, len(hashes), step):
+        hashes[start : start + step] += _hash_values(cells.values[start : start + step], keys)
+    return hashes
+
+
+@lru_cache(maxsize=8)
+def _keys(levels: tuple[tuple[str, ...], ...]) -> _Keys:
+    sizes = np.array([len(names) for names in levels])
+    columns = np.array([hash_text(f"column {at}") for at in range(len(levels))], np.uint64)
+    names = np.array([hash_text(name) for names in levels for name in names] + [0], np.uint64)
+    return _Keys(columns, sizes > 0, np.cumsum(sizes) - sizes, names)
+
+
+@lru_cache(maxsize=8)
+def _class_keys(classes: tuple[Any, ...]) -> Array:
+    """1, 1.0 and True are one class, whichever type the list of classes has come to have."""
+    names = (int(label) if isinstance(label, float | bool) else label for label in classes)
+    return np.array([hash_text(f"class {name}") for name in names], np.uint64)
+
+
+def _hash_labels(labels: Labels) -> Array:
+    keys = _class_keys(tuple(labels.classes.tolist()))
+    hashes: Array = keys[labels.codes]
+    if len(labels.row) > len(labels):
+        in_set = np.bincount(labels.row)[labels.row] > 1
+        members = _with_shares(keys[labels.code[in_set]], labels.share[in_set])
+        np.add.at(hashes, labels.row[in_set], members)
+    return hashes
+
+
+def _hash_values(values: Array, keys: _Keys) -> Array:
+    """A blank adds nothing, so it hashes alike whatever kind its column turns out to be."""
+    filled = values == values
+    is_level = filled & keys.categorical
+    words = _bits(values)
+    words[is_level] = keys.levels[(values + keys.first_level)[is_level].astype(np.intp)]
+    hashes: Array = np.add.reduce(_mix(words ^ keys.columns), axis=1, where=filled)
+    return hashes
+
+
+def _pin_nondetects(cells: Cells, schema: Schema) -> Cells:
+    """`ND` moves with the lowest value of its column, so it is hashed at minus infinity."""
+    shapes = cells.shapes
+    limits = np.array([nondetect_limit(column) for column in schema.inputs])[shapes.column]
+    moving = np.isneginf(shapes.corners[:, 0]) & (shapes.corners[:, 3] == limits)
+    values, corners = cells.values.copy(), shapes.corners.copy()
+    values[shapes.row[moving], shapes.column[moving]] = corners[moving] = -np.inf
+    return Cells(values, shapes._replace(corners=corners), cells.mixtures)
+
+
+def _hash_shapes(cells: Cells, keys: _Keys) -> Array:
+    hashes: Array = keys.columns[cells.shapes.column]
+    for numbers in (*cells.shapes.corners.T, cells.shapes.deviation):
+        hashes = _mix(hashes ^ _bits(numbers))
+    return hashes
+
+
+def _with_shares(names: Array, shares: Array) -> Array:
+    return _mix(names + np.rint(shares * _SHARE_STEPS).astype(np.uint64))
+
+
+def _bits(numbers: Array) -> Array:
+    """A copy as integers. Adding 0 turns -0.0 into 0.0."""
+    return (numbers + 0.0).view(np.uint64)
+
+
+def _mix(words: Array) -> Array:
+    """Spread every bit over the whole word. Overwrites `words`."""
+    for _ in range(2):
+        words ^= words >> _HALF
+        words *= _STIR
+    words ^= words >> _HALF
+    return words
