@@ -112,7 +112,9 @@ def parse_arguments() -> argparse.Namespace:
     suites.add_arguments(parser)
     parser.add_argument("--suite", choices=suites.SUITES, default="small")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
-    parser.add_argument("--contenders", nargs="+", choices=[*CONTENDERS, *KINDS], default=CONTENDERS)
+    parser.add_argument(
+        "--contenders", nargs="+", choices=[*CONTENDERS, *KINDS], default=CONTENDERS
+    )
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
     parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--cache", type=Path, default=Path(".accuracy_cache"), metavar="FOLDER")

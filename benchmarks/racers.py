@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments of the speed and memory benchmarks."""
     suites.add_arguments(parser)
     installed = [name for name in (OURS, *PEERS) if name != "onedal" or find_spec("sklearnex")]
-    parser.add_argument("--contenders", nargs="+", choices=(OURS, PUBLISHED, *PEERS), default=installed)
+    parser.add_argument(
+        "--contenders", nargs="+", choices=(OURS, PUBLISHED, *PEERS), default=installed
+    )
 
 
 def make_forest(name: str) -> Any:
@@ -53,7 +55,9 @@ def split_for(name: str, table: suites.Table) -> Split:
     """
     X, y = table
     codes = np.unique(y, return_inverse=True)[1]
-    train, test = train_test_split(np.arange(len(y)), stratify=codes if np.bincount(codes).min() > 1 else None, random_state=0)
+    train, test = train_test_split(
+        np.arange(len(y)), stratify=codes if np.bincount(codes).min() > 1 else None, random_state=0
+    )
     split = Split(X[train], X[test], codes[train], codes[test])
     if name in PEERS:
         split = _transform(split, Flatten())

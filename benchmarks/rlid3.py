@@ -48,7 +48,9 @@ def time_updates(X: pl.DataFrame, y: np.ndarray, lookahead: bool) -> tuple[float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     suites.add_arguments(parser)
-    parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"), metavar="JAR")
+    parser.add_argument(
+        "--weka", type=Path, default=Path("/usr/share/java/weka.jar"), metavar="JAR"
+    )
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", InputNotice)
     RLID3Classifier(incremental=True).fit([["a"]], [0]).partial_fit([["a"]], [0])  # compiles
@@ -61,7 +63,9 @@ def main() -> None:
         plain, full = (time_updates(X, y, lookahead) for lookahead in (False, True))
         milliseconds = (f"{1000 * seconds:.1f}" for seconds in (first, warm, plain[0], full[0]))
         builds.append([name, *milliseconds, f"{warm / plain[0]:.1f}×", f"{warm / full[0]:.1f}×"])
-        updates.append([name, *(f"{own[0] / each:.1f}×" for own in (full, plain) for each in own[1:])])
+        updates.append(
+            [name, *(f"{own[0] / each:.1f}×" for own in (full, plain) for each in own[1:])]
+        )
     header = ["table", "Weka, first", "Weka, warm", "ID3", "RLID3", "ID3 × warm", "RLID3 × warm"]
     print_table("Milliseconds to build", header, builds)
     header = ["table", "RLID3, 1%", "RLID3, one row", "ID3, 1%", "ID3, one row"]

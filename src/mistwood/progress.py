@@ -31,7 +31,12 @@ def meter(total: int, label: str, show: bool = True) -> Iterator[Callable[[int],
             from rich.progress import Progress
 
             console = Console(stderr=True)
-            bar = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+            bar = Progress(
+                console=console,
+                transient=True,
+                redirect_stdout=False,
+                disable=not console.is_terminal,
+            )
             cleanup.enter_context(bar).add_task(label, total=total, completed=done)
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)

@@ -10,13 +10,23 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mistwood import RLID3Classifier, RLID3EnsembleClassifier, FuzzyForestClassifier, FuzzyID3Classifier, FuzzyID3ForestClassifier
+from mistwood import (
+    FuzzyForestClassifier,
+    FuzzyID3Classifier,
+    FuzzyID3ForestClassifier,
+    RLID3Classifier,
+    RLID3EnsembleClassifier,
+)
 
 ESTIMATORS = [
     FuzzyForestClassifier(n_estimators=10),
     FuzzyID3Classifier(),
     FuzzyID3ForestClassifier(10),
-*(kind(incremental=flag) for kind in (RLID3Classifier, RLID3EnsembleClassifier) for flag in (False, True)),
+    *(
+        kind(incremental=flag)
+        for kind in (RLID3Classifier, RLID3EnsembleClassifier)
+        for flag in (False, True)
+    ),
 ]
 
 

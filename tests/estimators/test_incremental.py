@@ -31,7 +31,9 @@ def test_saving_and_pickling_between_updates_change_nothing(model, tmp_path):
     for start in range(250, 400, 30):
         batch = X[start : start + 30], y[start : start + 30]
         copy = saved(copy, tmp_path).partial_fit(*batch)
-        np.testing.assert_array_equal(copy.predict_proba(X), model.partial_fit(*batch).predict_proba(X))
+        np.testing.assert_array_equal(
+            copy.predict_proba(X), model.partial_fit(*batch).predict_proba(X)
+        )
 
 
 @pytest.mark.parametrize("fault", ["cell", "label", "column", "weight"])
@@ -53,12 +55,18 @@ def test_a_bad_batch_changes_nothing(model, fault):
 def test_one_row_then_new_levels_classes_and_a_column_that_was_blank(model):
     model.partial_fit(pl.DataFrame({"site": ["m"], "depth": [None]}), ["mud"])
     later = pl.DataFrame({"site": ["a", "z", "z"] * 20, "depth": ["1-2", "<1", "9 ± 0.1"] * 20})
-    assert model.partial_fit(later, ["air", "sand", "rock"] * 20).predict(later[:3]).tolist() == ["air", "sand", "rock"]
+    assert model.partial_fit(later, ["air", "sand", "rock"] * 20).predict(later[:3]).tolist() == [
+        "air",
+        "sand",
+        "rock",
+    ]
 
 
 def test_only_an_incremental_model_holds_rows_and_never_an_ignored_column(model):
     X, y = lab_table(300)
-    X = X.with_columns(patient=pl.lit("Ada Example"), noise=pl.Series(np.linspace(0, 1, 300) ** 0.5))
+    X = X.with_columns(
+        patient=pl.lit("Ada Example"), noise=pl.Series(np.linspace(0, 1, 300) ** 0.5)
+    )
     model.set_params(columns={"patient": "ignore"}).fit(X, y)
 
     def kept(estimator):

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mistwood
-from mistwood import InputError, RLID3Classifier, RLID3EnsembleClassifier
+from mistwood import RLID3Classifier, RLID3EnsembleClassifier
 from mistwood.learners import rlid3_members
 
 seeds = st.integers(0, 9999)
@@ -96,7 +96,9 @@ def test_learnt_cuts_do_not_stay_as_a_small_first_batch_left_them():
 
 def test_a_level_that_a_node_has_not_seen_gets_its_majority():
     X, y = [["a", "u"], ["a", "u"], ["a", "v"], *[["b", "u"], ["b", "w"]] * 3], [0, 0, 1] + [2] * 6
-    np.testing.assert_allclose(RLID3Classifier().fit(X, y).predict_proba([["a", "w"]]), [[2 / 3, 1 / 3, 0]])
+    np.testing.assert_allclose(
+        RLID3Classifier().fit(X, y).predict_proba([["a", "w"]]), [[2 / 3, 1 / 3, 0]]
+    )
 
 
 def test_members_are_weighted_on_their_own_first_tenth_and_learn_every_increment():
@@ -107,9 +109,13 @@ def test_members_are_weighted_on_their_own_first_tenth_and_learn_every_increment
         assert (len(held), held.max() < 200) == (20, True)
         own = np.setdiff1d(np.arange(400), held)
         answers = RLID3Classifier().fit(X[own], y[own]).predict(X)
-        np.testing.assert_allclose(matrix[:, member], np.eye(3)[answers] * (answers == y)[held].mean())
+        np.testing.assert_allclose(
+            matrix[:, member], np.eye(3)[answers] * (answers == y)[held].mean()
+        )
     sums = matrix.sum(axis=1)
-    np.testing.assert_allclose(ensemble.predict_proba(X), sums / sums.sum(axis=1)[:, None], atol=1e-5)
+    np.testing.assert_allclose(
+        ensemble.predict_proba(X), sums / sums.sum(axis=1)[:, None], atol=1e-5
+    )
 
 
 def test_the_other_weightings():
@@ -118,8 +124,12 @@ def test_the_other_weightings():
         RLID3EnsembleClassifier(weighting=name, random_state=0).fit(X, y).weights_
         for name in ("accuracy", "log-odds", "uniform")
     )
-    np.testing.assert_allclose(odds, np.log(2 * (20 * accuracy + 0.5) / (20.5 - 20 * accuracy)), rtol=1e-5)
-    assert uniform.tolist() == RLID3EnsembleClassifier().fit(X[:9], y[:9]).weights_.tolist() == [1] * 3
+    np.testing.assert_allclose(
+        odds, np.log(2 * (20 * accuracy + 0.5) / (20.5 - 20 * accuracy)), rtol=1e-5
+    )
+    assert (
+        uniform.tolist() == RLID3EnsembleClassifier().fit(X[:9], y[:9]).weights_.tolist() == [1] * 3
+    )
 
 
 def test_ctrl_c_stops_a_look_ahead_and_leaves_the_model():

@@ -89,6 +89,23 @@ class Frame:
             return np.asarray(table.to_numpy(np.float64))
         return None
 
+    @cached_property
+    def enum_keys(self) -> dict[str, pl.Series]:
+        """The codes of a polars table's Enum columns, from one query for them all."""
+        if not isinstance(self._table, pl.DataFrame):
+            return {}
+        return self._table.select(pl.selectors.enum().to_physical()).to_dict()
+
+    def rows(self) -> list[Any]:
+        """Every cell as a Python object."""
+        table = self._table
+        if isinstance(table, pl.DataFrame):
+            return table.rows()
+        array = table if isinstance(table, np.ndarray) else table.to_numpy(object)
+        return list(
+            array if array.dtype.kind in "Mm" else array.tolist()
+        )  # else times turn to ints
+
     def column(self, position: int, name: str) -> pl.Series:
         """One column. `name` is what an error calls it."""
         table = self._table

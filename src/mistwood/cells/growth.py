@@ -20,7 +20,9 @@ from mistwood.cells.table import Cells, Shapes
 from mistwood.errors import CellError
 
 
-def grow_cells(X: Any, schema: Schema, columns: Mapping[Any, Any] | None = None) -> tuple[Schema, Cells]:
+def grow_cells(
+    X: Any, schema: Schema, columns: Mapping[Any, Any] | None = None
+) -> tuple[Schema, Cells]:
     """Read more training rows, and return the grown schema too. `columns` is as first declared.
 
     The inputs stay the same columns in the same order, but levels stay sorted, so a new one shifts
@@ -81,7 +83,9 @@ def _widen_ranges(schema: Schema, cells: Cells) -> Schema:
     for at in np.flatnonzero(outside & (schema.n_levels == 0)):
         if inputs[at].kind == "numeric" and inputs[at].style == "number":
             start, stop = np.searchsorted(cells.shapes.column, [at, at + 1])
-            inputs[at] = widen_range(inputs[at], cells.values[:, at], cells.shapes.corners[start:stop])
+            inputs[at] = widen_range(
+                inputs[at], cells.values[:, at], cells.shapes.corners[start:stop]
+            )
     return schema if tuple(inputs) == schema.inputs else replace(schema, inputs=tuple(inputs))
 
 
@@ -96,7 +100,8 @@ def recoding_needed(old: Schema, new: Schema, shapes: Shapes) -> bool:
 
 def _nondetects(shapes: Shapes, at: int, column: Column) -> NDArray[np.bool_]:
     marked: NDArray[np.bool_] = (shapes.column == at) & np.isneginf(shapes.corners[:, 0])
-    return marked & (shapes.corners[:, 3] == nondetect_limit(column))
+    marked &= shapes.corners[:, 3] == nondetect_limit(column)
+    return marked
 
 
 def recode_cells(cells: Cells, old: Schema, new: Schema) -> Cells:

@@ -72,7 +72,8 @@ def read_levels(source: Source, column: Column) -> ColumnCells:
     sets = [text not in column.level_index and mixtures.is_set(text) for text in texts.distinct]
     if not any(sets):
         level = find_levels(texts.distinct, column)
-        values[texts.rows] = np.where(level < 0, np.nan, level)[texts.codes]
+        rows = slice(None) if len(texts.rows) == len(values) else texts.rows
+        values[rows] = np.where(level < 0, np.nan, level).take(texts.codes)
         return ColumnCells(values, unknown=texts.rows_with(level == UNKNOWN))
     members = mixtures.split_sets(texts.distinct, sets)
     source.refuse(texts.rows_with(mixtures.badly_weighted(members, n_texts)), mixtures.BAD_WEIGHTS)

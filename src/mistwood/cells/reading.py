@@ -1,12 +1,13 @@
 """From a table to its cells: learning the schema on the way, or following one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from mistwood.cells.companions import join_companions
 from mistwood.cells.dates import read_dates
+from mistwood.cells.few_rows import FEW_ROWS, read_obvious
 from mistwood.cells.frames import Frame, ordered_levels
 from mistwood.cells.learning import learn_schema
 from mistwood.cells.levels import read_levels
@@ -58,12 +59,18 @@ def open_sources(X: Any, schema: Schema | None = None) -> Sources:
 
 def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells:
     """Read the inputs of a schema, reusing whatever `sources` has already parsed."""
-    block = sources.frame.numbers
+    block = None if schema.n_levels.any() else sources.frame.numbers
     if block is not None and schema.is_plain:
         return Cells(_finite(block, schema))
     values = np.empty((sources.frame.n_rows, len(schema.inputs)), order="F")
     due: dict[int, Column] = {}
-    for at, column in enumerate(schema.inputs):
+    left: Iterable[int] = range(len(schema.inputs))
+    if len(values) <= FEW_ROWS:
+        left = read_obvious(sources.frame.rows(), schema, values)
+        if not left:
+            return Cells(_finite(values, schema))
+    for at in left:
+        column = schema.inputs[at]
         if column.is_plain and block is not None:
             values[:, at] = block[:, schema.positions[column.name]]
         elif column.is_plain and _is_plain(sources[column.name], column):

@@ -4,6 +4,7 @@ Text is dictionary-coded first, so that whatever follows is done once per distin
 """
 
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class Texts(NamedTuple):
 
     def rows_with(self, spellings: NDArray[np.bool_]) -> NDArray[np.int64]:
         """The rows whose spelling is marked."""
-        return self.rows[spellings[self.codes]]
+        return self.rows[spellings[self.codes]] if spellings.any() else self.rows[:0]
 
 
 NO_TEXTS = Texts([], np.empty(0, np.int64), np.empty(0, np.int64))
@@ -51,6 +52,19 @@ def code_texts(series: pl.Series, rows: NDArray[np.int64] | None = None) -> Text
         series = series.gather(rows)
     distinct, codes = _code_long(series)
     return Texts([_spell(cell) for cell in distinct.to_list()], rows, codes)
+
+
+def _code_enum(series: pl.Series, dtype: pl.Enum) -> Texts:
+    """From an Enum's physical codes."""
+    keys, rows = series.to_numpy(), np.arange(len(series))
+    if series.has_nulls():
+        rows = np.flatnonzero(~np.isnan(keys))
+        keys = keys[rows]
+    codes, levels = keys.astype(np.int64), dtype.categories.to_list()
+    used = np.bincount(codes, minlength=len(levels)) > 0
+    if used.all():
+        return Texts(levels, rows, codes)
+    return Texts(list(compress(levels, used)), rows, (np.cumsum(used) - 1)[codes])
 
 
 def _code_long(series: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
@@ -76,9 +90,9 @@ def _spell(cell: object) -> str:
 class Source:
     """One column of the user's table."""
 
-    def __init__(self, name: str, series: pl.Series) -> None:
-        self.name, self.series = name, series
-        dtype = series.dtype
+    def __init__(self, name: str, series: pl.Series, frame: Frame | None = None) -> None:
+        self.name, self.series, self._frame = name, series, frame
+        self._dtype = dtype = series.dtype
         self.has_declared_levels = isinstance(dtype, (pl.Enum, pl.Categorical))
         self.is_text = self.has_declared_levels or isinstance(dtype, pl.String)
         self.is_temporal = dtype.is_temporal()
@@ -93,6 +107,8 @@ class Source:
     @cached_property
     def texts(self) -> Texts:
         """Every cell as text."""
+        if isinstance(self._dtype, pl.Enum) and self._frame and self._frame.enum_keys:
+            return self._checked(_code_enum(self._frame.enum_keys[self.series.name], self._dtype))
         return self._checked(code_texts(self.series))
 
     @cached_property
@@ -154,7 +170,7 @@ class Sources(dict[str, Source]):
         self.frame, self.positions = frame, positions
 
     def __missing__(self, name: str) -> Source:
-        self[name] = Source(name, self.frame.column(self.positions[name], name))
+        self[name] = Source(name, self.frame.column(self.positions[name], name), self.frame)
         return self[name]
 
 

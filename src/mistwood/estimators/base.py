@@ -87,7 +87,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
             self._score_out_of_bag(out_of_bag, training, counted, len(cells))
         return self
 
-    def _weighed(self, schema: Schema, cells: Cells, labels: Labels, sample_weight: Any) -> Training:
+    def _weighed(
+        self, schema: Schema, cells: Cells, labels: Labels, sample_weight: Any
+    ) -> Training:
         _check_lengths(len(cells), labels)
         weights = read_weights(sample_weight, len(cells))
         weights = weigh_classes(weights, labels, getattr(self, "class_weight", None))

@@ -7,7 +7,8 @@ KINDS = {
     "fuzzy-forest": "FuzzyForestClassifier",
     "fuzzy-id3-forest": "FuzzyID3ForestClassifier",
     "fuzzy-id3": "FuzzyID3Classifier",
-"rlid3": "RLID3Classifier", "rlid3-ensemble": "RLID3EnsembleClassifier",
+    "rlid3": "RLID3Classifier",
+    "rlid3-ensemble": "RLID3EnsembleClassifier",
 }
 
 

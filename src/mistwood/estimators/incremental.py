@@ -66,7 +66,9 @@ class IncrementalClassifier(TableClassifier):
             cells_now, labels_now = recode_cells(old.cells, before, schema), old.labels.among(known)
             kept = RowStore.of(replace(old, schema=schema, cells=cells_now, labels=labels_now))
         new = self._weighed(schema, cells, labels.among(known), sample_weight)
-        return Batch(new.take(np.flatnonzero(new.weights)) if not new.weights.all() else new, kept, recoded)
+        return Batch(
+            new.take(np.flatnonzero(new.weights)) if not new.weights.all() else new, kept, recoded
+        )
 
     def frozen(self) -> Self:
         """A copy that predicts the same, and holds none of the training rows."""

@@ -48,7 +48,10 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "degree_floor": (lambda v: _number(v, 0, 1), "from 0 to 1"),
     "incremental": (_flag, "True or False"),
     "lookahead": (_flag, "True or False"),
-    "weighting": (lambda v: _one_of(v, "accuracy", "log-odds", "uniform"), '"accuracy", "log-odds" or "uniform"'),
+    "weighting": (
+        lambda v: _one_of(v, "accuracy", "log-odds", "uniform"),
+        '"accuracy", "log-odds" or "uniform"',
+    ),
     "max_purity": (lambda v: _number(v, 0, 1), "from 0 to 1"),
     "partitions": (lambda v: _one_of(v, "learnt") or _whole(v, 2, 64), '"learnt" or 2 to 64 sets'),
     "fuzziness": (lambda v: _one_of(v, "auto") or _number(v, 0, 10), '"auto" or from 0 to 10'),

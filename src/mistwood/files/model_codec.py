@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from mistwood.cells.labels import Labels
 from mistwood.cells.schema import Column, Schema
+from mistwood.cells.table import Mixtures, Shapes
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.encoding.partitions import Partition
 from mistwood.encoding.scores import Knots, Scales
-from mistwood.cells.labels import Labels
-from mistwood.cells.table import Shapes, Mixtures
+from mistwood.errors import InputError
 from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import Memory
-from mistwood.learners.row_store import RowStore
-from mistwood.errors import InputError
 from mistwood.learners.model import Model
+from mistwood.learners.row_store import RowStore
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
 from mistwood.voting.voting import Voting
@@ -26,7 +26,13 @@ PARTS: dict[str, Any] = {
     for part in (
         Column,
         Forest,
-        Knots, Labels, Ledger, Memory, Mixtures, RowStore, Shapes,
+        Knots,
+        Labels,
+        Ledger,
+        Memory,
+        Mixtures,
+        RowStore,
+        Shapes,
         Model,
         Partition,
         SetEncoder,

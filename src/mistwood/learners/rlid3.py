@@ -38,11 +38,15 @@ def learn_rlid3(training: Training, wishes: RLID3Wishes, run: Run) -> Model:
         rows[:] = np.sort(rng.choice(len(training), count, replace=False))
     memory = None
     if wishes.incremental:
-        memory = Memory(RowStore.of(training), Ledger().after(training), run.seed, len(training), held_out)
+        memory = Memory(
+            RowStore.of(training), Ledger().after(training), run.seed, len(training), held_out
+        )
     return _grow_anew(training, learn_sets(training, "crisp", run), held_out, memory, wishes, run)
 
 
-def update_rlid3(model: Model, memory: Memory, batch: Batch, wishes: RLID3Wishes, run: Run) -> Model:
+def update_rlid3(
+    model: Model, memory: Memory, batch: Batch, wishes: RLID3Wishes, run: Run
+) -> Model:
     """Learnt cuts are learnt again whenever the rows have doubled, or levels or classes change."""
     members, schema = memory.shortcuts.pop("members", None), batch.new.schema
     rows, encoder, held_out = batch.kept.extended(batch.new), model.encoder, memory.held_out
@@ -61,7 +65,12 @@ def update_rlid3(model: Model, memory: Memory, batch: Batch, wishes: RLID3Wishes
 
 
 def _grow_anew(
-    training: Training, encoder: SetEncoder, held_out: Array, memory: Memory | None, wishes: RLID3Wishes, run: Run
+    training: Training,
+    encoder: SetEncoder,
+    held_out: Array,
+    memory: Memory | None,
+    wishes: RLID3Wishes,
+    run: Run,
 ) -> Model:
     members = Members(training, encoder, held_out, wishes.lookahead, remember=memory is not None)
     forest: Forest = members.grow(None, 0, run)

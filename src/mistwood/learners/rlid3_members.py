@@ -7,7 +7,7 @@ from mistwood.errors import InputError
 from mistwood.learners.model import Model
 from mistwood.learners.training import WEIGHT_RANGE, Run, Training
 from mistwood.progress import meter
-from mistwood.threads import run_watched, spans
+from mistwood.threads import run_watched
 from mistwood.trees.building import Builder, Site
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import BRANCH, NODE, TALLY, TEST, Forest, Tree
@@ -20,7 +20,9 @@ from mistwood.voting.poll import Poll
 MEMO_BYTES = 200_000_000
 TABLE_BYTES = 200_000_000
 MOST_COUNTS = 100_000_000  # one column's levels × classes
-QUICK_WORK = 100_000  # steps that are not worth a thread
+# In cells read: work worth sharing among threads, and work long enough to watch for Ctrl-C.
+SHARED_WORK = 100_000
+LONG_WORK = 10_000_000
 
 _NO_TREE = Tree(*(np.empty(0, part) for part in (NODE, TEST, TALLY, BRANCH)))
 
@@ -44,14 +46,23 @@ class Exam:
 
 class Members:
     def __init__(
-        self, training: Training, encoder: SetEncoder, held_out: Array, lookahead: bool, remember: bool
+        self,
+        training: Training,
+        encoder: SetEncoder,
+        held_out: Array,
+        lookahead: bool,
+        remember: bool,
     ) -> None:
         if encoder.n_levels.max() * training.n_classes > MOST_COUNTS:
             raise InputError(f"RLID3 takes at most {MOST_COUNTS:,} levels × classes in a column.")
         self._encoder, self._n_classes = encoder, training.n_classes
         self._lookahead, self._remember = bool(lookahead), remember
         self._first = np.append(0, np.cumsum(encoder.n_levels))
-        self._buffers = [np.empty((0, len(encoder.n_levels)), np.uint32), np.empty(0, np.int64), np.empty(0)]
+        self._buffers: list[Array] = [
+            np.empty((0, len(encoder.n_levels)), np.uint32),
+            np.empty(0, np.int64),
+            np.empty(0),
+        ]
         self._count = self._planned = 0
         self._items = [np.empty(0, np.uint32)] * len(held_out)
         self._signals = np.zeros((len(held_out), 8), np.int64)  # a cache line each
@@ -76,12 +87,14 @@ class Members:
         codes = codes if len(labels.row) == len(batch) else codes[labels.row]
         np.add(codes, self._first[:-1], out=levels, casting="unsafe")
         label[:] = labels.code
-        weight[:] = np.clip(batch.weights, WEIGHT_RANGE**-3, WEIGHT_RANGE**3)[labels.row] * labels.share
+        weight[:] = (
+            np.clip(batch.weights, WEIGHT_RANGE**-3, WEIGHT_RANGE**3)[labels.row] * labels.share
+        )
         new_items = np.arange(start, stop, dtype=np.uint32)
         self._items = [np.concatenate([own, new_items]) for own in self._items]
 
     def grow(self, old: Forest | None, first_new: int, run: Run) -> Forest:
-        """The members' trees on all rows so far. `old` has those on the items before `first_new`."""
+        """The members' trees on all rows. `old` was grown on the items before `first_new`."""
         levels, labels, weights = (part[: self._count] for part in self._buffers)
         codes, members = Codes(levels, labels, weights, self._first), range(len(self._items))
         if self._count > self._planned:
@@ -92,18 +105,28 @@ class Members:
         def grow_member(member: int) -> Tree:
             items, last = self._items[member], old.trees[member] if old else _NO_TREE
             tree = self._builders[member].build(
-                lambda site: grow(site, codes, items, self._shop(member, site, codes), self._lookahead, last, first_new)
+                lambda site: grow(
+                    site,
+                    codes,
+                    items,
+                    self._shop(member, site, codes),
+                    self._lookahead,
+                    last,
+                    first_new,
+                )
             )
             if not self._remember:
                 del self._shops[member]
             return tree
 
-        work = levels.size * (levels.shape[1] if self._lookahead and not old else 1)
-        if work * len(members) < QUICK_WORK:
+        work = levels.size * (levels.shape[1] if self._lookahead else 1)
+        if work < (LONG_WORK if len(members) == 1 else SHARED_WORK):
             return Forest(tuple(map(grow_member, members)))
         with meter(sum(map(len, self._items)), "Growing trees", run.progress) as report:
             trees = run_watched(
-                grow_member, members, run.threads,
+                grow_member,
+                members,
+                run.threads,
                 tick=lambda: report(int(self._signals[:, DONE].sum())),
                 stop=lambda: self._signals[:, STOP].fill(1),
             )

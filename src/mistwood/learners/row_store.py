@@ -13,7 +13,7 @@ from mistwood.trees.jit import Array
 
 @dataclass(frozen=True)
 class RowStore:
-    """A level takes a byte if it can, and a number is kept as it is. Only input columns are here."""
+    """A level takes a byte if it can, and a number is kept as it is. Only inputs are here."""
 
     levels: Array  # rows × categorical columns: the level plus 1, or 0 for a blank
     numbers: Array  # rows × the other columns
@@ -37,7 +37,9 @@ class RowStore:
         values = np.empty((len(self), len(schema.inputs)))
         values[:, schema.n_levels > 0] = np.where(self.levels > 0, self.levels - 1.0, np.nan)
         values[:, schema.n_levels == 0] = self.numbers
-        return Training(schema, Cells(values, self.shapes, self.mixtures), self.labels, self.weights)
+        return Training(
+            schema, Cells(values, self.shapes, self.mixtures), self.labels, self.weights
+        )
 
     def extended(self, batch: Training) -> "RowStore":
         """With more rows, which are under the same schema and classes."""

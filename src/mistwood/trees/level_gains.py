@@ -29,7 +29,7 @@ class Node(NamedTuple):
 
 
 class Counter(NamedTuple):
-    """Room to count in, and the tables of large nodes, kept so that an update adds only new items."""
+    """Room to count in, and large nodes' tables, kept so that an update adds only new items."""
 
     arena: Array
     gains: Array
@@ -69,7 +69,7 @@ def is_pure(codes: Codes, arena: Array, node: Node) -> bool:
 
 @inline
 def _fill_table(codes: Codes, counter: Counter, node: Node) -> Number:
-    """Count a node into a slot of `counter.tables`, and return the slot. Larger nodes keep theirs."""
+    """Count a node into a slot of `counter.tables`, and return it. Larger nodes keep theirs."""
     slot, start, owner = len(counter.owner), node.start, counter.owner
     size, cells = node.stop - node.start, counter.tables.shape[1] * counter.tables.shape[2]
     if len(owner) and size * len(counter.gains) > 4 * cells:
@@ -83,7 +83,11 @@ def _fill_table(codes: Codes, counter: Counter, node: Node) -> Number:
         table.flat[cell] = 0
     for at in range(start, node.stop):
         item = counter.arena[index(at)]
-        totals, weight, levels = table[index(codes.label[item])], codes.weight[item], codes.level[item]
+        totals, weight, levels = (
+            table[index(codes.label[item])],
+            codes.weight[item],
+            codes.level[item],
+        )
         for column in range(len(levels)):
             totals[levels[column]] += weight
     return slot
@@ -134,7 +138,7 @@ def weigh_classes(codes: Codes, counter: Counter, start: int, stop: int) -> Numb
 
 @inline
 def best_column(codes: Codes, counter: Counter, node: Node, every: bool) -> int:
-    """The column of the highest gain, or -1 if none has any. `every` fills all of `counter.gains`."""
+    """The column of the highest gain, or -1 for no gain. `every` fills all of `counter.gains`."""
     cells = counter.tables.shape[1] * counter.tables.shape[2]
     dense = 0 < cells < 2 * (node.stop - node.start) * len(counter.gains)
     table = counter.tables[_fill_table(codes, counter, node) if dense else 0]

@@ -13,7 +13,9 @@ from mistwood.trees.entropy import TIE, beats
 from mistwood.trees.jit import Array, Number, i64, index, inline, mix
 from mistwood.trees.level_gains import Codes, Counter, Node, best_column, is_pure, sort_by_level
 
-STOP, DONE = range(2)  # places in `signal`: set by the caller to give up, and items in leaves so far
+STOP, DONE = range(
+    2
+)  # places in `signal`: set by the caller to give up, and items in leaves so far
 _OPEN = -1
 _WORTH_REMEMBERING = 4  # items
 
@@ -41,7 +43,13 @@ def _push(tasks: Array, at: int, start: int, stop: int, key: int, top: int, befo
 
 @inline
 def count_leaves(
-    codes: Codes, counter: Counter, trials: Trials, root: Node, top: int, first_column: int, most: float
+    codes: Codes,
+    counter: Counter,
+    trials: Trials,
+    root: Node,
+    top: int,
+    first_column: int,
+    most: float,
 ) -> Number:
     """The leaves of the ID3 tree under `first_column`, or FULL. It gives up once past `most`."""
     tasks, memo = trials.tasks, trials.memo

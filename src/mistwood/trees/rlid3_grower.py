@@ -32,7 +32,9 @@ from mistwood.trees.lookahead import DONE, STOP, Trials, child_key, choose_colum
 NO_NODE = -1
 
 # `old` is the node of the last tree with the same conditions. With no items, it is to be copied.
-JOB = np.dtype([(name, "i8") for name in ("node", "old", "start", "stop", "key", "top")], align=True)
+JOB = np.dtype(
+    [(name, "i8") for name in ("node", "old", "start", "stop", "key", "top")], align=True
+)
 
 
 class Workshop(NamedTuple):
@@ -51,7 +53,9 @@ def _queue(jobs: Array, at: int, node: int, old: int, items: Node, top: int) -> 
 
 
 @inline
-def _add_node(site: Site, codes: Codes, counter: Counter, start: int, stop: int, depth: int) -> None:
+def _add_node(
+    site: Site, codes: Codes, counter: Counter, start: int, stop: int, depth: int
+) -> None:
     n_present, totals = weigh_classes(codes, counter, start, stop), counter.small[0]
     order_levels(totals, counter.present, n_present, len(totals))
     for at in range(n_present):
@@ -61,10 +65,15 @@ def _add_node(site: Site, codes: Codes, counter: Counter, start: int, stop: int,
 
 
 @inline
-def _copy_children(site: Site, node: int, old_tree: Tree, test: Record, jobs: Array, n_jobs: int) -> int:
+def _copy_children(
+    site: Site, node: int, old_tree: Tree, test: Record, jobs: Array, n_jobs: int
+) -> int:
     open_multiway(site, node, test.feature)
     for at in range(test.stop_branch - test.first_branch):
-        old, child = test.child + at, add_branch(site, old_tree.branches[test.first_branch + at].level)
+        old, child = (
+            test.child + at,
+            add_branch(site, old_tree.branches[test.first_branch + at].level),
+        )
         for tally in range(old_tree.nodes[old].first_tally, old_tree.nodes[old + 1].first_tally):
             add_tally(site, old_tree.tallies[tally].label, old_tree.tallies[tally].weight, 0)
         close_node(site, old_tree.nodes[old].depth)
@@ -75,12 +84,21 @@ def _copy_children(site: Site, node: int, old_tree: Tree, test: Record, jobs: Ar
 
 @inline
 def _split(
-    site: Site, codes: Codes, shop: Workshop, n_jobs: int, column: int, old_tree: Tree, first_new: int
+    site: Site,
+    codes: Codes,
+    shop: Workshop,
+    n_jobs: int,
+    column: int,
+    old_tree: Tree,
+    first_new: int,
 ) -> int:
     """Add the children of the job at `n_jobs`, and queue them in its place."""
     job, counter = shop.jobs[n_jobs], shop.counter
     node, items, start = job.node, Node(job.start, job.stop, job.key), job.top
-    top, count = start + items.stop - items.start, sort_by_level(codes, counter, items, column, start)
+    top, count = (
+        start + items.stop - items.start,
+        sort_by_level(codes, counter, items, column, start),
+    )
     for child in range(count):
         shop.levels[child, 0], shop.levels[child, 1] = counter.present[child], counter.stop[child]
     old_child = branch = stop_branch = 0
@@ -105,7 +123,13 @@ def _split(
 
 @kernel
 def grow(
-    site: Site, codes: Codes, items: Array, shop: Workshop, lookahead: bool, old_tree: Tree, first_new: int
+    site: Site,
+    codes: Codes,
+    items: Array,
+    shop: Workshop,
+    lookahead: bool,
+    old_tree: Tree,
+    first_new: int,
 ) -> bool:
     """Grow a tree on the rising `items`, overwriting `site`. False means that it needs more room.
 
@@ -128,9 +152,15 @@ def grow(
         if node.start == node.stop:
             test = old_tree.nodes[job.old].test
             if test != LEAF:
-                n_jobs = _copy_children(site, job.node, old_tree, old_tree.tests[test], shop.jobs, n_jobs)
+                n_jobs = _copy_children(
+                    site, job.node, old_tree, old_tree.tests[test], shop.jobs, n_jobs
+                )
             continue
-        column = -1 if is_pure(codes, counter.arena, node) else best_column(codes, counter, node, lookahead)
+        column = (
+            -1
+            if is_pure(codes, counter.arena, node)
+            else best_column(codes, counter, node, lookahead)
+        )
         if column < 0:
             trials.signal[DONE] += node.stop - node.start
             continue
