@@ -35,6 +35,7 @@ class Condition(NamedTuple):
 
     damage: Mapping[str, float]
     test_rows_only: bool = False
+    train_rows_only: bool = False
 
 
 class Contender(NamedTuple):
@@ -138,6 +139,7 @@ def _trials(X: Any, y: Any, condition: Condition, folds: int, seed: int) -> Iter
     labels, truth = read_labels(y), np.asarray(y)
     damaged, given = degrade(X, y, seed=seed, **condition.damage)
     source, source_labels = (as_frame(X), truth) if condition.test_rows_only else (damaged, given)
+    test_source = as_frame(X) if condition.train_rows_only else damaged
     for fold in make_folds(labels.codes, folds, seed):
-        train, test = source[fold.train], damaged[fold.test]
+        train, test = source[fold.train], test_source[fold.test]
         yield _Trial(train, test, source_labels[fold.train], truth, labels, fold, seed)
