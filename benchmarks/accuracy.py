@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import mistwood
 from mistwood.estimators.catalogue import KINDS, estimator_class
-from mistwood.experiments.comparison import CONDITIONS, Contender, score_contenders
+from mistwood.experiments.comparison import CONDITIONS, Contender
 from mistwood.experiments.flattening import Flatten
 from mistwood.experiments.standings import Duel, duel, overall_means
 
@@ -132,15 +132,15 @@ def main() -> None:
     contenders = {name: make_contender(name) for name in arguments.contenders}
     tables = dict(suites.load_suite(arguments.data, arguments.suite, arguments.tables))
     with threadpool_limits(1):
-        results = score_contenders(
+        results = mistwood.compare(
             contenders,
             tables,
-            {name: CONDITIONS[name] for name in arguments.conditions},
+            conditions={name: CONDITIONS[name] for name in arguments.conditions},
             folds=arguments.folds,
-            seeds=range(arguments.seeds),
+            repeats=arguments.seeds,
             cache=arguments.cache,
             progress=True,
-        )
+        ).to_frame()
     if arguments.csv:
         results.write_csv(arguments.csv)
     sizes = f"tables: {len(tables)}, folds: {arguments.folds}, seeds: {arguments.seeds}"

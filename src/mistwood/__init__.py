@@ -12,6 +12,7 @@ _HOMES = {
     "InputNotice": "errors",
     "RLID3Classifier": "estimators.rlid3",
     "RLID3EnsembleClassifier": "estimators.rlid3",
+    "compare": "experiments.contest",
     "degrade": "experiments.damage",
     "evaluate": "experiments.evaluation",
     "inspect": "cells.inspection",
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from mistwood.estimators.fuzzy_id3 import FuzzyID3ForestClassifier as FuzzyID3ForestClassifier
     from mistwood.estimators.rlid3 import RLID3Classifier as RLID3Classifier
     from mistwood.estimators.rlid3 import RLID3EnsembleClassifier as RLID3EnsembleClassifier
+    from mistwood.experiments.contest import compare as compare
     from mistwood.experiments.damage import degrade as degrade
     from mistwood.experiments.evaluation import evaluate as evaluate
     from mistwood.files.model_file import load as load

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import typer
 
+from mistwood.cli.compare import compare
+from mistwood.cli.degrade import degrade
 from mistwood.cli.evaluate import evaluate
 from mistwood.cli.inspect import inspect
 from mistwood.cli.messages import plain_messages
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (inspect, train, update, predict, evaluate):
+for command in (inspect, train, update, predict, evaluate, compare, degrade):
     app.command()(command)
 
 

@@ -24,6 +24,10 @@ def evaluate(
     repeats: Annotated[
         int | None, Option(min=1, metavar="N", help="How often to draw them. By default, once.")
     ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COL", help="Train on the past and test on what follows, by this column."),
+    ] = None,
     kind: options.Kind = None,
     combiner: options.Combiner = None,
     seed: options.Seed = 0,
@@ -49,9 +53,9 @@ def evaluate(
         raise InputError(f"evaluate takes DATA, or MODEL and DATA, not {len(files)} files")
     data, saved = files[-1], len(files) == 2
     declared = gather_declarations(columns, ignore, categorical, numeric, group)
-    if saved and any((folds, repeats, kind, settings, class_weight, declared)):
+    if saved and any((folds, repeats, time, kind, settings, class_weight, declared)):
         raise InputError(
-            "a saved model is scored as it is; --folds, --repeats, --model, --set, "
+            "a saved model is scored as it is; --folds, --repeats, --time, --model, --set, "
             "--class-weight and column declarations go with DATA alone"
         )
     table = read_data(data, encoding, separator, decimal)
@@ -79,6 +83,7 @@ def evaluate(
             folds=folds or 5,
             repeats=repeats or 1,
             seed=seed,
+            time=time,
             sample_weight=rows.table.weights,
             fitted=saved,
             progress=True,

@@ -70,4 +70,10 @@ Threshold = Annotated[
         help="With two classes, answer CLASS (by default the second) from probability P up.",
     ),
 ]
+OutlierSeverity = Annotated[
+    float | None, Option(min=0, metavar="K", help="How far out the outliers lie.")
+]
+CsvOutput = Annotated[
+    Path | None, Option("--output", "-o", metavar="OUT", help="Write here, not to standard output.")
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]

@@ -1,11 +1,16 @@
-"""Checks on an output path, made before any slow work."""
+"""A command's output file: checked before any slow work, and written in one step."""
 
 import os
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mistwood.errors import InputError
+from mistwood.files.atomic import replacing
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def check_output(output: Path, *inputs: str | Path | None) -> None:
@@ -16,6 +21,23 @@ def check_output(output: Path, *inputs: str | Path | None) -> None:
         raise InputError(f"{output}: there is no folder {output.parent}")
     if output.is_file() and any(_is_same(output, source) for source in inputs if source):
         raise InputError(f"{output} is an input of this command; choose another name for -o")
+
+
+def checked_csv_output(output: Path | None, *inputs: str | Path | None) -> Path | None:
+    """The checked path, or None for standard output, which may be typed as `-`."""
+    if output is None or output == Path("-"):
+        return None
+    check_output(output, *inputs)
+    return output
+
+
+def write_table(frame: "pl.DataFrame", output: Path | None) -> None:
+    """Write CSV to `output`, or to standard output."""
+    from mistwood.files.csv_writer import write_csv
+
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        write_csv(frame, file)
+        file.flush()
 
 
 def _is_same(output: Path, source: str | Path) -> bool:

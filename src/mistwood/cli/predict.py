@@ -1,8 +1,6 @@
 """`mistwood predict`."""
 
-import sys
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +9,8 @@ from typer import Argument, Option
 import mistwood
 from mistwood.cli import options
 from mistwood.cli.models import with_combiner
-from mistwood.cli.output import check_output
+from mistwood.cli.output import checked_csv_output, write_table
 from mistwood.errors import InputError
-from mistwood.files.atomic import replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,10 +19,7 @@ if TYPE_CHECKING:
 def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
     data: options.Data,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="OUT", help="Write here, not to standard output."),
-    ] = None,
+    output: options.CsvOutput = None,
     ids: Annotated[
         list[str] | None,
         Option("--id", metavar="COL", help="Copy a column to the output. Repeatable."),
@@ -38,20 +32,14 @@ def predict(
 ) -> None:
     """Write a prediction and each class's probability, as CSV."""
     from mistwood.cli.data import column_named, columns_for, errors_in, read_data
-    from mistwood.files.csv_writer import write_csv
 
-    output = None if output == Path("-") else output
-    if output:
-        check_output(output, model_file, data)
+    output = checked_csv_output(output, model_file, data)
     model = with_combiner(mistwood.load(model_file), combiner)
     table = read_data(data, encoding, separator, decimal)
     with errors_in(data, table):
         copied = [column_named(table.frame, name, "--id") for name in dict.fromkeys(ids or ())]
         probabilities = model.predict_proba(columns_for(model, table.frame))
-    answers = _answers(model, probabilities, threshold, copied)
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
-        write_csv(answers, file)
-        file.flush()
+    write_table(_answers(model, probabilities, threshold, copied), output)
 
 
 def _answers(

@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 
 from mistwood.cells.frames import as_frame
 from mistwood.cells.labels import Labels, read_labels
+from mistwood.cells.reading import learn_cells
 from mistwood.errors import InputNotice
 from mistwood.experiments import metrics
 from mistwood.experiments.cache import Result, ResultCache, fingerprint
 from mistwood.experiments.damage import degrade
-from mistwood.experiments.folds import Fold, make_folds
+from mistwood.experiments.folds import Fold, declared_groups, make_folds
 from mistwood.experiments.predictions import seeded_clone, try_model
-from mistwood.progress import track
+from mistwood.experiments.readers import with_columns
+from mistwood.progress import meter
 
 RESULT_SCHEMA = {
     **dict.fromkeys(("table", "condition", "contender"), pl.String()),
@@ -67,6 +69,7 @@ def score_contenders(
     *,
     folds: int = 5,
     seeds: Sequence[int] = (0,),
+    columns: Mapping[str, Any] | None = None,
     cache: str | Path | None = None,
     progress: bool = False,
 ) -> pl.DataFrame:
@@ -74,18 +77,30 @@ def score_contenders(
 
     A seed draws the folds and the damage, and seeds each model whose `random_state` is None.
     `seconds` is the time that the model took to fit and answer, without its preparation. Results
-    are kept in the folder `cache`, and reused for the same data and parameters.
+    are kept in the folder `cache`, and reused for the same data and parameters. `columns` holds
+    declarations by table name, and rows of a declared group stay in one fold.
     """
     results, rows = ResultCache(cache), []
     runs = list(product(conditions, tables, seeds))
-    for condition, table, seed in track(runs, len(runs), "Comparing", progress):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", InputNotice)  # each fold would repeat them
-            trials = _trials(*tables[table], conditions[condition], folds, seed)
-            for (fold, trial), name in product(enumerate(trials), contenders):
+    total = len(runs) * folds * len(contenders)
+    with warnings.catch_warnings(), meter(total, "Comparing", progress) as report:
+        warnings.simplefilter("ignore", InputNotice)  # each fold would repeat them
+        for condition, table, seed in runs:
+            declared = (columns or {}).get(table)
+            entrants = {name: _declare(each, declared) for name, each in contenders.items()}
+            trials = _trials(*tables[table], conditions[condition], folds, seed, declared)
+            for fold, trial in enumerate(trials):
                 place = {"table": table, "condition": condition, "seed": seed, "fold": fold}
-                rows.append({**place, "contender": name, **trial.score(contenders[name], results)})
+                for name, contender in entrants.items():
+                    rows.append({**place, "contender": name, **trial.score(contender, results)})
+                    report(len(rows))
     return pl.DataFrame(rows, schema=RESULT_SCHEMA)
+
+
+def _declare(contender: Contender, columns: Any) -> Contender:
+    if contender.preparation is None:
+        return Contender(with_columns(contender.model, columns))
+    return Contender(contender.model, with_columns(contender.preparation, columns))
 
 
 @dataclass
@@ -135,11 +150,14 @@ class _Trial:
         return {"accuracy": accuracy, "brier": brier, "seconds": seconds}
 
 
-def _trials(X: Any, y: Any, condition: Condition, folds: int, seed: int) -> Iterator[_Trial]:
+def _trials(
+    X: Any, y: Any, condition: Condition, folds: int, seed: int, columns: Any = None
+) -> Iterator[_Trial]:
+    groups = declared_groups(X, learn_cells(X, columns)[0]) if columns else None
     labels, truth = read_labels(y), np.asarray(y)
-    damaged, given = degrade(X, y, seed=seed, **condition.damage)
+    damaged, given = degrade(X, y, seed=seed, columns=columns, **condition.damage)
     source, source_labels = (as_frame(X), truth) if condition.test_rows_only else (damaged, given)
     test_source = as_frame(X) if condition.train_rows_only else damaged
-    for fold in make_folds(labels.codes, folds, seed):
+    for fold in make_folds(labels.codes, folds, seed, groups):
         train, test = source[fold.train], test_source[fold.test]
         yield _Trial(train, test, source_labels[fold.train], truth, labels, fold, seed)

@@ -10,20 +10,24 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from mistwood.cells.frames import as_frame
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.cells.reading import learn_cells
+from mistwood.cells.schema import Schema
 from mistwood.errors import CellError, InputError, InputNotice
 from mistwood.experiments.folds import (
     Fold,
     Rows,
+    declared_groups,
     make_folds,
     number_groups,
     require_count,
     take_rows,
 )
 from mistwood.experiments.predictions import Outcomes, find_class, pool, seeded_clone, try_model
-from mistwood.experiments.scorecard import Scorecard, score
+from mistwood.experiments.readers import table_reader
+from mistwood.experiments.repeated_rows import mark_repeats
+from mistwood.experiments.scorecard import Scorecard, score, with_repeats
+from mistwood.experiments.time_order import forward_folds, read_times
 from mistwood.progress import track
 
 Weights = NDArray[np.float64] | None
@@ -38,6 +42,7 @@ def evaluate(
     repeats: int = 1,
     seed: int = 0,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     fitted: bool = False,
     progress: bool = False,
@@ -55,6 +60,9 @@ def evaluate(
     groups
         A key for each row. Rows with the same key stay in one fold. By default, the group column
         that the model's `columns` declare, if any.
+    time
+        A column's name, or a number or date for each row. Each fold then tests one period after
+        training on the earlier ones, and the first period is never tested.
     sample_weight
         A weight for each row, in training and in the scores.
     fitted
@@ -70,29 +78,38 @@ def evaluate(
     True
     """
     labels = read_labels(y)
-    _check_lengths(X, y=labels.codes, groups=groups, sample_weight=sample_weight)
+    check_lengths(X, y=labels.codes, groups=groups, sample_weight=sample_weight)
+    check_lengths(X, time=None if isinstance(time, str) else time)
+    if time is not None and (fitted or repeats != 1):
+        raise InputError("time gives one fixed set of folds, so it excludes repeats and fitted")
     weights = _read_weights(sample_weight)
     if fitted:
         return _score_fitted(model, X, labels, weights)
     require_count("repeats", repeats, least=1)
     require_count("seed", seed, least=0)
-    reader = _table_reader(model)
-    declared = None if reader is None else _read_whole_table(X, reader)
-    keys = declared if groups is None else groups
-    numbers = None if keys is None else number_groups(keys)
-    draws = [make_folds(labels.codes, folds, seed + repeat, numbers) for repeat in range(repeats)]
-    plan = [fold for draw in draws for fold in draw]
+    reader = table_reader(model)
+    columns = getattr(reader, "columns", None)
+    schema = None if reader is None else read_whole_table(X, columns)
+    numbers = declared_groups(X, schema) if groups is None else number_groups(groups)
+    if time is None:
+        seeds = range(seed, seed + repeats)
+        plan = [fold for each in seeds for fold in make_folds(labels.codes, folds, each, numbers)]
+    else:
+        plan = forward_folds(read_times(X, time, columns), folds, numbers)
     with _warnings_once(drop_notices=reader is not None):
         parts = [
             _run_fold(seeded_clone(model, seed), X, y, labels, weights, fold)
             for fold in track(plan, len(plan), "Cross-validating", progress)
         ]
-    method = _describe(folds, repeats, grouped=keys is not None)
-    notes = _rare_classes(labels, folds)
-    return score(_weigh(pool(parts), weights), labels.classes.tolist(), method, notes, repeats)
+    method = _describe(folds, repeats, grouped=numbers is not None, timed=time is not None)
+    outcomes = _weigh(pool(parts), weights)
+    card = score(outcomes, labels.classes.tolist(), method, _rare_classes(labels, folds), repeats)
+    seen = mark_repeats(X, None if schema is None else schema.needed, plan, parts)
+    return with_repeats(card, outcomes, seen)
 
 
-def _check_lengths(X: Any, **per_row: Any) -> None:
+def check_lengths(X: Any, **per_row: Any) -> None:
+    """Refuse arguments that do not have one value for each row of `X`."""
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     for name, values in per_row.items():
         if values is not None and np.shape(values) != (n_rows,):
@@ -128,19 +145,9 @@ def _score_fitted(model: Any, X: Any, labels: Labels, weights: Weights) -> Score
     return score(_weigh(outcomes, weights), classes, "The model as fitted", notes)
 
 
-def _table_reader(model: Any) -> Any:
-    """The estimator of ours that is handed the table as it stands, if there is one."""
-    if isinstance(model, Pipeline):
-        return _table_reader(model.steps[0][1])
-    if hasattr(model, "columns"):
-        return model
-    return _table_reader(model.estimator) if hasattr(model, "estimator") else None
-
-
-def _read_whole_table(X: Any, reader: Any) -> Any:
-    """Raise errors and give notices that speak of the whole table, and return its group keys."""
-    schema, _ = learn_cells(X, reader.columns)
-    return None if schema.group is None else as_frame(X)[schema.group]
+def read_whole_table(X: Any, columns: Any) -> Schema:
+    """Raise errors and give notices that speak of the whole table. No fold uses what is read."""
+    return learn_cells(X, columns)[0]
 
 
 def _run_fold(model: Any, X: Any, y: Any, labels: Labels, weights: Weights, fold: Fold) -> Outcomes:
@@ -183,7 +190,7 @@ def _rare_classes(labels: Labels, folds: int) -> list[str]:
     return [f"Classes with fewer rows than folds, so with rough scores: {rare}."] if rare else []
 
 
-def _describe(folds: int, repeats: int, grouped: bool) -> str:
-    kind = "grouped" if grouped else "stratified"
+def _describe(folds: int, repeats: int, grouped: bool, timed: bool) -> str:
+    kind = " ".join(["time-ordered"] * timed + ["grouped"] * grouped) or "stratified"
     times = f", repeated {repeats} times" if repeats > 1 else ""
     return f"{folds}-fold {kind} cross-validation{times}"

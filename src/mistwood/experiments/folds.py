@@ -10,6 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from mistwood.cells.frames import as_frame
+from mistwood.cells.schema import Schema
 from mistwood.errors import InputError
 
 Rows = NDArray[np.int64]
@@ -54,6 +56,13 @@ def number_groups(keys: Any) -> Rows:
     ranks = pl.Series(values, dtype=pl.String).rank("dense").fill_null(0)
     numbers = ranks.to_numpy().astype(np.int64)
     return np.where(numbers > 0, numbers, -np.arange(len(numbers)))
+
+
+def declared_groups(X: Any, schema: Schema | None) -> Rows | None:
+    """The numbers of the groups in the column that `schema` names as the key, if it names one."""
+    if schema is None or schema.group is None:
+        return None
+    return number_groups(as_frame(X)[schema.group])
 
 
 def _is_blank(key: object) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from mistwood.cells.labels import Labels
+from mistwood.estimators.base import TableClassifier
 from mistwood.experiments.folds import Rows
 
 
@@ -43,12 +44,20 @@ def try_model(model: Any, X: Any, rows: Rows, labels: Labels, classes: Sequence[
     """
     tested = labels.take(rows)
     answer = tested.row
-    predicted = _numbers(np.ravel(model.predict(X)), classes)[answer]
+    chances = model.predict_proba(X) if hasattr(model, "predict_proba") else None
+    predicted = _numbers(_predict(model, X, chances), classes)[answer]
     probabilities = None
-    if hasattr(model, "predict_proba"):
+    if chances is not None:
         probabilities = np.zeros((len(answer), len(classes)))
-        probabilities[:, _numbers(model.classes_, classes)] = model.predict_proba(X)[answer]
+        probabilities[:, _numbers(model.classes_, classes)] = chances[answer]
     return Outcomes(rows[answer], tested.code, tested.share, predicted, probabilities)
+
+
+def _predict(model: Any, X: Any, chances: Any) -> Any:
+    """Our learners answer the most probable class, so they need no second pass over `X`."""
+    if type(model).predict is TableClassifier.predict:
+        return model.classes_[chances.argmax(axis=1)]
+    return np.ravel(model.predict(X))
 
 
 def pool(parts: Sequence[Outcomes]) -> Outcomes:

@@ -1,8 +1,9 @@
 """The result of an evaluation, as text, a frame or plain data."""
 
+import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ TITLES = {
     "log_loss": "Log loss",
     "brier": "Brier score",
 }
+_REPEATS = ("repeated_rows", "unrepeated_accuracy")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +30,9 @@ class Scorecard:
     `precision`, `recall` and both sides of `confusion` follow `classes`. The confusion matrix has
     true classes down and predictions across, and counts each row once however many repeats ran.
     `accuracy_interval` is a 95% interval that takes rows to be independent.
+
+    `repeated_rows` counts the tested rows that had an equal among their fold's training rows, and
+    `unrepeated_accuracy` is the accuracy on the rest. Without folds they are None and NaN.
     """
 
     method: str
@@ -43,15 +48,21 @@ class Scorecard:
     recall: NDArray[np.float64]
     confusion: NDArray[np.float64]
     notes: list[str]
+    repeated_rows: int | None = None
+    unrepeated_accuracy: float = math.nan
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is ready for JSON, with None for undefined scores."""
         return {name: _plain(value) for name, value in vars(self).items()}
 
+    def to_json(self) -> str:
+        """`to_dict` as JSON."""
+        return json.dumps(self.to_dict(), indent=2)
+
     def to_frame(self) -> pl.DataFrame:
         """A row for each figure: `metric`, `class`, `predicted` (for confusion) and `value`."""
         names = [str(label) for label in self.classes]
-        overall = {name: getattr(self, name) for name in TITLES}
+        overall = {name: getattr(self, name) for name in (*TITLES, *_REPEATS)}
         overall["accuracy_low"], overall["accuracy_high"] = self.accuracy_interval
         rows: list[tuple[Any, ...]] = [(name, None, None, value) for name, value in overall.items()]
         for metric, values in (("precision", self.precision), ("recall", self.recall)):
@@ -67,23 +78,33 @@ class Scorecard:
         return "\n\n".join(blocks)
 
     def _overall(self) -> str:
-        lines = _align([[title, _score(getattr(self, name))] for name, title in TITLES.items()])
+        lines = align(
+            [[title, format_score(getattr(self, name))] for name, title in TITLES.items()]
+        )
         low, high = self.accuracy_interval
-        lines[0] += f"  ({metrics.CONFIDENCE:.0%} interval {_score(low)} to {_score(high)})"
+        lines[0] += (
+            f"  ({metrics.CONFIDENCE:.0%} interval {format_score(low)} to {format_score(high)})"
+        )
+        if self.repeated_rows:
+            lines.insert(
+                1,
+                f"  on unrepeated rows: {format_score(self.unrepeated_accuracy)} "
+                f"({self.repeated_rows:,} of the tested rows had a copy in training)",
+            )
         return "\n".join(lines)
 
     def _per_class(self) -> str:
         columns = self.classes, self.confusion.sum(axis=1), self.precision, self.recall
         rows = [
-            [str(label), _count(count), _score(precision), _score(recall)]
+            [str(label), _count(count), format_score(precision), format_score(recall)]
             for label, count, precision, recall in zip(*columns, strict=True)
         ]
-        return "\n".join(_align([["Class", "Rows", "Precision", "Recall"], *rows]))
+        return "\n".join(align([["Class", "Rows", "Precision", "Recall"], *rows]))
 
     def _matrix(self) -> str:
         names = [str(label) for label in self.classes]
         rows = [[name, *map(_count, self.confusion[code])] for code, name in enumerate(names)]
-        return "\n".join(_align([["True \\ predicted", *names], *rows]))
+        return "\n".join(align([["True \\ predicted", *names], *rows]))
 
 
 def score(
@@ -95,7 +116,7 @@ def score(
     precision, recall = metrics.precision_and_recall(outcomes, len(classes))
     return Scorecard(
         method=method,
-        n_rows=len(row_weights),
+        n_rows=len(np.unique(outcomes.row)),
         classes=classes,
         accuracy=accuracy,
         accuracy_interval=metrics.accuracy_interval(accuracy, row_weights),
@@ -110,15 +131,28 @@ def score(
     )
 
 
+def with_repeats(card: Scorecard, outcomes: Outcomes, seen: NDArray[np.bool_] | None) -> Scorecard:
+    """`card` with the figures on repeated rows, which `seen` marks among `outcomes`."""
+    if seen is None:
+        return card
+    fresh = outcomes._replace(weight=outcomes.weight * ~seen)
+    return replace(
+        card,
+        repeated_rows=len(np.unique(outcomes.row[seen])),
+        unrepeated_accuracy=metrics.accuracy(fresh) if fresh.weight.any() else math.nan,
+    )
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return None if math.isnan(value) else float(value)
-    return value if isinstance(value, str | int) else str(value)
+    return value if isinstance(value, str | int | None) else str(value)
 
 
-def _score(value: float) -> str:
+def format_score(value: float) -> str:
+    """Three decimals, or a dash for an undefined score."""
     return "-" if math.isnan(value) else f"{value:.3f}"
 
 
@@ -126,7 +160,7 @@ def _count(value: float) -> str:
     return f"{value:,.1f}".removesuffix(".0")
 
 
-def _align(rows: Sequence[Sequence[str]]) -> list[str]:
+def align(rows: Sequence[Sequence[str]]) -> list[str]:
     """Names to the left, figures to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]

@@ -1,0 +1,90 @@
+"""Ranks, and whether the gaps between contenders could be luck, under one condition."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import stats
+
+from mistwood.experiments.standings import TIE_DIGITS, duel, table_means
+
+Floats = NDArray[np.float64]
+
+
+class Gap(NamedTuple):
+    """Two contenders, the more accurate first. The last two p-values allow for all the pairs."""
+
+    contender: str
+    rival: str
+    lead: float
+    wins: int
+    losses: int
+    p_value: float
+    p_adjusted: float
+    p_ranks: float | None
+
+
+def ranking(scores: pl.DataFrame) -> pl.DataFrame:
+    """Means over tables, by condition and most accurate first. Rank 1 is the best on a table."""
+    rank = pl.col("accuracy").round(TIE_DIGITS).rank(descending=True).over("condition", "table")
+    ranked = table_means(scores).with_columns(rank=rank)
+    groups = ranked.group_by("condition", "contender", maintain_order=True)
+    means = groups.agg(pl.col("accuracy", "rank", "brier", "seconds").mean())
+    parts = means.partition_by("condition")
+    return pl.concat(part.sort("accuracy", descending=True, maintain_order=True) for part in parts)
+
+
+def friedman(scores: pl.DataFrame) -> float | None:
+    """The p-value of "all rank alike". It needs three contenders and two tables."""
+    wide = table_means(scores).pivot("table", index="contender", values="accuracy")
+    accuracies = wide[:, 1:].to_numpy().round(TIE_DIGITS)
+    if accuracies.shape[0] < 3 or accuracies.shape[1] < 2:
+        return None
+    if (accuracies == accuracies[0]).all():
+        return 1.0
+    return float(stats.friedmanchisquare(*accuracies).pvalue)
+
+
+def gaps(scores: pl.DataFrame, folds: int) -> list[Gap]:
+    """Test every pair: across tables by Wilcoxon's test, and on one by the corrected t-test."""
+    ranks = dict(ranking(scores).select("contender", "rank").rows())
+    pairs, n_tables = list(combinations(ranks, 2)), scores["table"].n_unique()
+    if not pairs:
+        return []
+    duels = [duel(scores, scores["condition"][0], *pair) for pair in pairs]
+    if n_tables > 1:
+        p_values = [each.p_value for each in duels]
+        rank_gaps = np.array([ranks[one] - ranks[other] for one, other in pairs])
+        by_rank = stats.false_discovery_control(_post_hoc(rank_gaps, len(ranks), n_tables)).tolist()
+    else:
+        p_values = [corrected_t_test(_fold_leads(scores, *pair), folds) for pair in pairs]
+        by_rank = [None] * len(pairs)
+    adjusted = stats.false_discovery_control(p_values).tolist()
+    return [
+        Gap(*pair, each.mean_lead, each.wins, each.losses, p_values[at], adjusted[at], by_rank[at])
+        for at, (pair, each) in enumerate(zip(pairs, duels, strict=True))
+    ]
+
+
+def corrected_t_test(leads: Floats, folds: int) -> float:
+    """Nadeau and Bengio's two-sided test, which widens the error as folds share training rows."""
+    if len(leads) < 2 or not leads.round(TIE_DIGITS).any():
+        return 1.0
+    error = np.sqrt(leads.var(ddof=1) * (1 / len(leads) + 1 / (folds - 1)))
+    return float(2 * stats.t.sf(abs(leads.mean()) / error, len(leads) - 1)) if error else 0.0
+
+
+def _fold_leads(scores: pl.DataFrame, contender: str, rival: str) -> Floats:
+    own, other = (
+        scores.filter(contender=name).sort("seed", "fold")["accuracy"]
+        for name in (contender, rival)
+    )
+    return (own - other).to_numpy()
+
+
+def _post_hoc(rank_gaps: Floats, n_contenders: int, n_tables: int) -> Floats:
+    """The z-tests on differences in mean rank that follow Friedman's test."""
+    error = np.sqrt(n_contenders * (n_contenders + 1) / (6 * n_tables))
+    return np.asarray(2 * stats.norm.sf(np.abs(rank_gaps) / error))
