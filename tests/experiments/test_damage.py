@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -70,6 +72,57 @@ def test_each_row_is_censored_by_one_of_three_labs():
     assert np.array_equal(twice[:, 0], twice[:, 1])
 
 
+def test_a_fuzzy_set_is_the_one_of_five_that_the_value_belongs_to_most():
+    row, column, corners, _ = read(degrade(TABLE, fuzzy_sets=0.5)).shapes
+    assert np.bincount(column).tolist() == [1000, 1000]
+    assert np.isfinite(corners).all()
+    _, counts = np.unique(corners[column == 0], axis=0, return_counts=True)
+    assert counts == pytest.approx([200] * 5, rel=0.2)
+    value, rounding = NUMBERS[row, column], SPREAD[column] / 1000
+    assert np.all(corners[:, :2].mean(axis=1) - rounding <= value)
+    assert np.all(corners[:, 2:].mean(axis=1) + rounding >= value)
+
+
+@pytest.mark.parametrize("severity", [0, 1.5, 6])
+def test_an_outlier_is_one_cell_of_its_row_just_beyond_the_fence(severity):
+    values = read(degrade(TABLE, outliers=0.1, outlier_severity=severity)).values[:, :2]
+    row, column = np.nonzero(values != NUMBERS)
+    assert len(row) == len(set(row)) == 200
+    first, third = np.percentile(NUMBERS, [25, 75], axis=0)[:, column]
+    distance = (values[row, column] - third) / (third - first)
+    assert severity < distance.min() < distance.max() < severity + 1
+
+
+def test_outliers_pass_over_blanks_and_work_without_an_iqr():
+    table = pl.DataFrame({"x": [0.0] * 18 + [1.0, None], "y": [None] * 18 + [1.0, 2.0]})
+    values = read(degrade(table, outliers=1)).values
+    assert np.array_equal(np.isnan(values), np.isnan(table.to_numpy()))
+    assert values[:18, 0].min() > 0.6
+
+
+@pytest.mark.parametrize(("pattern", "unit"), [("{} mg/L", "mg/L"), ("${}", "$"), ("{}%", "%")])
+def test_a_unit_is_kept_and_changes_no_cell(pattern, unit):
+    numbers = np.arange(200) / 4
+    damage = {"intervals": 0.2, "error_bars": 0.2, "limits": 0.2, "fuzzy_sets": 0.2}
+    written = pl.DataFrame({"x": [pattern.format(number) for number in numbers]})
+    damaged = degrade(written, **damage)
+    schema, cells = learn_cells(damaged, None)
+    bare = read(degrade(pl.DataFrame({"x": read(written).values[:, 0]}), **damage))
+    assert schema.inputs[0].unit == unit
+    assert damaged["x"].str.contains(unit, literal=True).all()
+    assert np.array_equal(cells.shapes.corners, bare.shapes.corners)
+    assert cells.values == pytest.approx(bare.values, rel=1e-12)
+    assert cells.shapes.deviation == pytest.approx(bare.shapes.deviation, rel=1e-12)
+
+
+@pytest.mark.parametrize("columns", [None, dict.fromkeys(["day", "text", "at"], "numeric")])
+def test_dates_are_never_blurred(columns):
+    days = [date(2020, 1, 1) + timedelta(3 * (day % 7)) for day in range(20)]
+    table = pl.DataFrame({"day": days, "text": list(map(str, days))})
+    table = table.with_columns(wait=pl.col("day") - days[0], at=pl.col("day").cast(pl.Datetime))
+    assert_frame_equal(degrade(table, intervals=1, outliers=1, columns=columns), table)
+
+
 def test_wrong_labels_go_evenly_to_the_other_classes():
     y = np.array(["a", "bb", "ccc", "a"] * (N // 4))
     frame, labels = degrade(TABLE, y, wrong_labels=0.2)
@@ -107,7 +160,7 @@ def test_cells_that_were_imprecise_keep_their_meaning():
     table = pl.DataFrame({"x": cells, "share": ["<5%", *["10%", "20%"] * 3]})
     damaged = degrade(table, intervals=1)
     assert damaged["x"].to_list()[:5] == cells[:5]
-    assert damaged["share"][0] == "<0.05"
+    assert damaged["share"][0] == "<5%"
 
 
 @pytest.mark.parametrize(
@@ -115,6 +168,8 @@ def test_cells_that_were_imprecise_keep_their_meaning():
     [
         ({"missing": 30}, "missing must be a share"),
         ({"limits": float("nan")}, "limits must be a share"),
+        ({"outliers": 2}, "outliers must be a share"),
+        ({"outlier_severity": -1}, "outlier_severity must be"),
         ({"seed": -1}, "seed must be"),
         ({"wrong_labels": 0.1}, "needs the labels"),
         ({"y": ["a", "b"]}, "there are 2 labels"),

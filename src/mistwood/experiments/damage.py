@@ -1,8 +1,7 @@
 """Make a table worse in known, repeatable ways."""
 
-import sys
+import math
 import zlib
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, overload
 
@@ -15,15 +14,11 @@ from mistwood.cells.labels import read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Column
 from mistwood.cells.table import Cells
+from mistwood.cells.trapezoids import Floats
 from mistwood.errors import InputError
+from mistwood.experiments.blurs import BLURS, between, outlying
+from mistwood.experiments.cell_writer import write_cells
 from mistwood.experiments.folds import require_count
-
-Floats = NDArray[np.float64]
-
-INTERVAL_WIDTHS = (1.0, 4.0)  # in column standard deviations
-ERROR_ROOT = 1.25  # an error bar is U(0, ERROR_ROOT)² column standard deviations
-LAB_PERCENTILES = (10, 30, 50)
-DIGITS = 3  # made-up numbers go this many digits past the first of their uncertainty
 
 
 @overload
@@ -38,6 +33,9 @@ def degrade(  # type: ignore[misc]
     intervals: float = 0,
     error_bars: float = 0,
     limits: float = 0,
+    fuzzy_sets: float = 0,
+    outliers: float = 0,
+    outlier_severity: float = 3.0,
     wrong_labels: float = 0,
     seed: int = 0,
     columns: Any = None,
@@ -45,9 +43,10 @@ def degrade(  # type: ignore[misc]
     """Return a damaged copy of `X` as a polars frame, and the labels too when `y` is given.
 
     Only columns that a model would read are damaged, and only exact numbers are made imprecise:
-    their columns are written again in the plainest notation, without units.
-    A cell that several kinds of damage pick takes the first of missing, limit, interval and error
-    bar. With one seed, a larger share damages the same cells in the same way, and more.
+    their columns are written again in the plainest notation, with their unit. Dates can only go
+    missing. A cell that several kinds of damage pick takes the first of missing, outlier, limit,
+    interval, fuzzy set and error bar. With one seed, a larger share damages the same cells in the
+    same way, and more.
 
     Parameters
     ----------
@@ -62,6 +61,12 @@ def degrade(  # type: ignore[misc]
     limits
         Share of rows measured by one of three labs, which report anything under a column's 10th,
         30th or 50th percentile as `<limit`.
+    fuzzy_sets
+        Share of numeric cells that become the set they belong to most, of five sets of equal
+        frequency. It is written as a trapezoid, and the outer sets end at the column's extremes.
+    outliers, outlier_severity
+        Share of rows in which one exact number moves above its column's Q3 + k·IQR, by less than
+        one more IQR, and that k.
     wrong_labels
         Share of labels that change to another class.
     columns
@@ -72,18 +77,30 @@ def degrade(  # type: ignore[misc]
     >>> degrade(pl.DataFrame({"lead": [1.0, 2.0, 3.0, 4.0]}), missing=0.5)["lead"].null_count()
     2
     """
-    blurs = {"error_bars": error_bars, "intervals": intervals, "limits": limits}
-    _check_shares(missing=missing, wrong_labels=wrong_labels, **blurs)
+    blurs = {
+        "error_bars": error_bars,
+        "fuzzy_sets": fuzzy_sets,
+        "intervals": intervals,
+        "limits": limits,
+    }
+    _check_shares(missing=missing, outliers=outliers, wrong_labels=wrong_labels, **blurs)
+    _check_severity(outlier_severity)
     require_count("seed", seed, least=0)
     if wrong_labels and y is None:
         raise InputError("wrong_labels needs the labels: pass y")
     frame = as_frame(X)
     schema, cells = learn_cells(X, columns)
+    exact = _exact_numbers(schema.inputs, cells) if outliers or any(blurs.values()) else {}
+    moved = _outliers(exact, outliers, outlier_severity, seed)
     damaged = []
     for index, column in enumerate(schema.inputs):
         sources = [frame[name] for name in (column.name, *column.companions) if name in frame]
-        if _holds_measurements(column) and any(blurs.values()):
-            sources = [_blur(sources[0], _trapezoids(cells, index), blurs, seed, index)]
+        if index in exact and (index in moved or any(blurs.values())):
+            trapezoids = _blur(_trapezoids(cells, index), exact[index], blurs, seed, index)
+            if index in moved:
+                rows, values = moved[index]
+                trapezoids[rows] = between(values, values)
+            sources = [write_cells(trapezoids, column.unit).alias(column.name)]
         blank = _pick(len(frame), missing, _stream(seed, "missing", index))
         damaged += [series.set(pl.Series(blank), None) for series in sources]
     frame = frame.with_columns(damaged)
@@ -98,6 +115,11 @@ def _check_shares(**shares: object) -> None:
     for name, share in shares.items():
         if not isinstance(share, Real) or not 0 <= float(share) <= 1:
             raise InputError(f"{name} must be a share from 0 to 1, not {share!r}")
+
+
+def _check_severity(severity: object) -> None:
+    if not isinstance(severity, Real) or not 0 <= float(severity) < math.inf:
+        raise InputError(f"outlier_severity must be a number of at least 0, not {severity!r}")
 
 
 def _stream(seed: int, kind: str, column: int = 0) -> np.random.Generator:
@@ -116,97 +138,52 @@ def _holds_measurements(column: Column) -> bool:
 def _trapezoids(cells: Cells, column: int) -> Floats:
     """One column as rows of four corners and a deviation, with NaN corners for a blank."""
     values, shapes = cells.values[:, column], cells.shapes
-    trapezoids, own = _between(values, values), shapes.column == column
+    trapezoids, own = between(values, values), shapes.column == column
     trapezoids[shapes.row[own]] = np.column_stack([shapes.corners[own], shapes.deviation[own]])
     return trapezoids
 
 
-def _between(low: Floats, high: Floats, deviation: Floats | float = 0.0) -> Floats:
-    return np.column_stack([low, low, high, high, np.broadcast_to(deviation, len(low))])
+def _exact_numbers(inputs: tuple[Column, ...], cells: Cells) -> dict[int, Floats]:
+    """The measured columns whose exact numbers vary, with NaN for their other cells."""
+    found = {}
+    for index, column in enumerate(inputs):
+        if _holds_measurements(column):
+            low, _, _, high, deviation = _trapezoids(cells, index).T
+            exact = (low == high) & (deviation == 0)
+            if len(np.unique(low[exact])) > 1:
+                found[index] = np.where(exact, low, np.nan)
+    return found
 
 
 def _blur(
-    series: pl.Series, trapezoids: Floats, shares: dict[str, float], seed: int, column: int
-) -> pl.Series:
-    """Make exact cells imprecise, overwriting `trapezoids`. Later entries of `shares` win."""
-    exact = (trapezoids[:, 0] == trapezoids[:, 3]) & (trapezoids[:, 4] == 0)
-    if len(np.unique(trapezoids[exact, 0])) < 2:
-        return series
-    values = np.where(exact, trapezoids[:, 0], np.nan)
-    for kind, share in shares.items():
+    trapezoids: Floats, values: Floats, shares: dict[str, float], seed: int, column: int
+) -> Floats:
+    """Make the exact `values` imprecise, overwriting `trapezoids`. Later `shares` win."""
+    for kind in filter(shares.get, shares):
         # A lab measures a whole row, so every column repeats the same draws.
         random = _stream(seed, kind, 0 if kind == "limits" else column)
-        picked = _pick(len(values), share, random) & exact
-        blurred = _BLURS[kind](values, random)
+        picked = _pick(len(values), shares[kind], random) & ~np.isnan(values)
+        blurred = BLURS[kind](values, random)
         picked &= ~np.isnan(blurred[:, 0])
         trapezoids[picked] = blurred[picked]
-    return _write(trapezoids).alias(series.name)
+    return trapezoids
 
 
-def _intervals(values: Floats, random: np.random.Generator) -> Floats:
-    spread = _spread(values)
-    width = random.uniform(*INTERVAL_WIDTHS, len(values)) * spread
-    start = values - random.random(len(values)) * width
-    low, high = _shorten(start, spread), _shorten(start + width, spread)
-    return _between(np.minimum(low, values), np.maximum(high, values))
-
-
-def _error_bars(values: Floats, random: np.random.Generator) -> Floats:
-    spread = _spread(values)
-    drawn = random.uniform(0, ERROR_ROOT, len(values)) ** 2 * spread
-    deviation = pl.Series(drawn).round_sig_figs(DIGITS).to_numpy()
-    measured = _shorten(values + random.standard_normal(len(values)) * deviation, deviation)
-    return _between(measured, measured, deviation)
-
-
-def _limits(values: Floats, random: np.random.Generator) -> Floats:
-    lab_limits = np.nanpercentile(values, LAB_PERCENTILES, method="higher")
-    limit = random.choice(lab_limits, len(values))
-    return _between(np.where(values < limit, -np.inf, np.nan), limit)
-
-
-# Each damages every row of a column, and gives a NaN corner where the cell stays as it is.
-_BLURS: dict[str, Callable[[Floats, np.random.Generator], Floats]] = {
-    "error_bars": _error_bars,
-    "intervals": _intervals,
-    "limits": _limits,
-}
-
-
-def _spread(values: Floats) -> float:
-    """The standard deviation, scaled first so that squares neither overflow nor vanish."""
-    scale = np.nanmax(np.abs(values))
-    return float(np.nanstd(values / scale) * scale)
-
-
-def _shorten(values: Floats, spread: Floats | float) -> Floats:
-    """Drop the digits that `spread`, one for all values or one for each, makes meaningless."""
-    decimals = np.broadcast_to(DIGITS - np.floor(np.log10(spread)), len(values))
-    shortened = values.copy()
-    for count in np.unique(decimals[decimals < sys.float_info.max_10_exp]):
-        shortened[decimals == count] = values[decimals == count].round(int(count))
-    return shortened
-
-
-def _write(trapezoids: Floats) -> pl.Series:
-    """Cells in their plainest notation, with numbers that read back exactly."""
-    frame = pl.DataFrame(trapezoids, ["a", "b", "c", "d", "error"], orient="row").fill_nan(None)
-    a, b, c, d, error = map(pl.col, frame.columns)
-
-    def spell(pattern: str, *numbers: pl.Expr) -> pl.Expr:
-        return pl.format(pattern, *(n.cast(pl.String).str.strip_suffix(".0") for n in numbers))
-
-    return frame.select(
-        pl.coalesce(
-            pl.when(error > 0).then(spell("{} ± {}", a, error)),
-            pl.when(a == d).then(spell("{}", a)),
-            pl.when(a.is_infinite()).then(spell("<{}", d)),
-            pl.when(d.is_infinite()).then(spell(">{}", a)),
-            pl.when(a == b, c == d).then(spell("[{}, {}]", a, d)),
-            pl.when(b == c).then(spell("[{}, {}, {}]", a, b, d)),
-            spell("[{}, {}, {}, {}]", a, b, c, d),
-        )
-    ).to_series()
+def _outliers(
+    exact: dict[int, Floats], share: float, severity: float, seed: int
+) -> dict[int, tuple[NDArray[np.bool_], Floats]]:
+    """For each column that gets outliers, their rows and their values."""
+    if not share or not exact:
+        return {}
+    random, usable = _stream(seed, "outliers"), ~np.isnan(list(exact.values()))
+    picked = _pick(usable.shape[1], share, random) & usable.any(axis=0)
+    chosen = np.where(usable, random.random(usable.shape), -1).argmax(axis=0)
+    moved = {}
+    for place, (index, values) in enumerate(exact.items()):
+        if (rows := picked & (chosen == place)).any():
+            far = outlying(values, severity, _stream(seed, "outlier values", index))
+            moved[index] = rows, far[rows]
+    return moved
 
 
 def _mislabel(y: Any, share: float, random: np.random.Generator) -> NDArray[Any]:
