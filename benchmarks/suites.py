@@ -51,7 +51,7 @@ def load_suite(
     """Each table of a suite with its name, read when its turn comes."""
     for name in table_names(data, suite, only):
         table = load_table(data, name)
-        yield name, table if suite == "large" else _cap(table)
+        yield name, table if suite == "large" else cap(table, ROW_CAP)
 
 
 def load_table(data: Path, name: str) -> Table:
@@ -61,6 +61,11 @@ def load_table(data: Path, name: str) -> Table:
     path = _files(data).get(name)
     if path is None:
         raise SystemExit(f"{data} has no table named {name}")
+    return read_labelled(path, name)
+
+
+def read_labelled(path: Path, name: str) -> Table:
+    """The class column is the last, except in the tables known to have it first."""
     frame = mistwood.read_table(path)
     if name in ID_FIRST:
         frame = frame.drop(frame.columns[0])
@@ -75,9 +80,10 @@ def _files(data: Path) -> dict[str, Path]:
     return {path.name.partition(".arff")[0]: path for path in paths}
 
 
-def _cap(table: Table) -> Table:
+def cap(table: Table, most: int | None) -> Table:
+    """A fixed sample of at most `most` rows."""
     X, y = table
-    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:ROW_CAP])
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:most])
     return X[rows], y[rows]
 
 
