@@ -11,17 +11,19 @@ from mistwood.encoding.features import ScoreEncoder
 
 def scores_of(training, cells=None):
     schema, learnt = learn_cells(pl.DataFrame({"x": training}))
-    encoder = ScoreEncoder.learn(learnt, schema.n_levels, 0, 1)
+    rows = np.arange(len(learnt))
+    encoder = ScoreEncoder.learn(learnt, 0 * rows, schema.n_levels, rows, 0, 1)
     features = encoder.encode(read_cells(pl.DataFrame({"x": cells}), schema) if cells else learnt)
     return features.centre[0], features.spread[0], encoder
 
 
 @pytest.mark.parametrize("zeros", [0, 2000])
-def test_scores_are_standardised_normal_scores_by_rank(zeros):
+def test_scores_are_half_normal_scores_by_rank_and_half_clipped_z_scores(zeros):
     values = np.append(np.random.default_rng(0).lognormal(size=3000), np.zeros(zeros))
     centre, spread, encoder = scores_of(values)
     expected = stats.zscore(stats.norm.ppf((stats.rankdata(values) - 0.5) / len(values)))
-    np.testing.assert_allclose(centre, expected, atol=0.07)
+    expected = stats.zscore(expected + np.clip(stats.zscore(values), -4, 4))
+    assert np.abs(centre - expected).mean() < 0.03
     np.testing.assert_allclose(encoder.scales.in_units(0, centre), values, rtol=1e-3, atol=1e-5)
     assert not spread.any()
 

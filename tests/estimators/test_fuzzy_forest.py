@@ -135,3 +135,37 @@ def test_a_bad_parameter_is_named_and_changes_nothing(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         model.set_params(**bad).fit(X, y)
     assert model.model_ is before
+
+
+def test_being_blank_can_be_evidence():
+    x = column([0, 0, 0, np.nan, np.nan] * 10)
+    assert forest().fit(x, [0, 0, 0, 1, 1] * 10).predict(x[2:4]).tolist() == [0, 1]
+
+
+def test_the_width_of_a_cell_is_evidence_only_where_it_tells_the_class():
+    rng = np.random.default_rng(0)
+    y, widths = np.arange(300) % 2, rng.uniform(0.1, 0.2, (2, 300))
+    cells = [
+        [f"{rng.normal():.2f} ± {width:.3f}" for width in own]
+        for own in (widths[0], widths[1] + y / 5)
+    ]
+    X = pl.DataFrame({"idle": cells[0], "telling": cells[1]})
+    model = forest().fit(X[:200], y[:200])
+    assert (model.model_.encoder.evidence.tolist(), model.score(X[200:], y[200:])) == ([1], 1)
+
+
+def test_a_blank_is_completed_from_a_column_that_the_trees_had_no_need_of():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    X = np.column_stack([x, x + 0.3 * rng.normal(size=400)])
+    model = forest(max_features=None, oblique=False).fit(X, x > 0)
+    assert model.score(X * [np.nan, 1], x > 0) > 0.85
+
+
+def test_directions_find_a_slanted_boundary():
+    X = np.random.default_rng(0).normal(size=(1300, 10))
+    y = X.sum(axis=1) > 0
+    slanted, square = (
+        forest(oblique=flag).fit(X[:300], y[:300]).score(X[300:], y[300:]) for flag in (True, False)
+    )
+    assert slanted > max(0.93, square + 0.05)

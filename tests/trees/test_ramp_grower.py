@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from mistwood.cells.labels import read_labels
 from mistwood.cells.reading import learn_cells
-from mistwood.encoding.features import ScoreEncoder
-from mistwood.encoding.lane_table import lay_out
+from mistwood.encoding.lane_table import LaneTable
 from mistwood.learners.effort import Wishes, choose_effort
-from mistwood.learners.training import Training
+from mistwood.learners.fuzzy_forest import lane_layout
+from mistwood.learners.planting import make_plan
+from mistwood.learners.training import Run, Training
 from mistwood.trees import lanes, split_search
 from mistwood.trees.bagging import draw_bag
 from mistwood.trees.building import Builder, Sample, plant, runs_of
@@ -35,9 +36,12 @@ class Bench:
         schema, cells = learn_cells(X)
         rng = np.random.default_rng(seed)
         self.training = Training(schema, cells, read_labels(y), rng.uniform(0.5, 2, n_rows))
-        encoder = ScoreEncoder.learn(cells, schema.n_levels, 0, 1)
+        encoder, plan = make_plan(self.training, True, rng, Run(0))
         self.features, self.sample = encoder.encode(cells), self.training.sample
-        self.rows, self.layout = lay_out(cells, encoder.encode, encoder.n_levels, rng, 1)
+        table = LaneTable(plan.feature, encoder.n_levels, n_rows)
+        for rows in (slice(0, 20), slice(20, None)):
+            table.add(cells.take(rows), encoder.encode, 1)
+        self.rows, self.layout = table.rows, lane_layout(table, plan.blocks(seed))
         self.builder, self.scratch = Builder(n_rows, 5), make_scratch(n_rows, 5)
 
     def grow(self, seed, fuzziness=0.4, floor=0.1, max_depth=None):
@@ -99,8 +103,8 @@ def test_lanes_find_the_twins_gini_gains(seed, n_classes, lane):
     cuts = np.random.default_rng(seed).uniform(0.1, 0.9, 16).astype(np.float32)
 
     def gain(lane, cut):
-        trust = weights * (1 - rows.spread[row, lane] ** 2)
-        return twins.gini_gain(rows.centre[row, lane] > cut, labels, trust)
+        trust = weights * (1 - rows.spread[0, row, lane] ** 2)
+        return twins.gini_gain(rows.centre[0, row, lane] > cut, labels, trust)
 
     gains = np.empty(16, np.float32)
     best = search_root(bench.builder._site, bench.sample, rows, bench.scratch, cuts, lane, gains)
@@ -113,6 +117,8 @@ def test_bags_are_independent_and_classes_keep_their_weight():
     rows = np.arange(2000)
     sample = Sample(rows, rows // 1500, np.ones(2000, np.float32))
     drawn = np.empty((2, 2000), np.float32)
-    assert all(draw_bag(seed, 0.7, sample, drawn[seed]) for seed in range(2))
+    assert all(draw_bag(seed, 0.7, 0, 0.0, sample, drawn[seed]) for seed in range(2))
     np.testing.assert_allclose(np.bincount(sample.label, drawn[0]), [1050, 350], rtol=1e-5)
     assert (drawn == 0).all(axis=0).mean() == pytest.approx(0.09, abs=0.02)
+    assert all(draw_bag(seed, 0.7, 5, 0.4, sample, drawn[seed]) for seed in range(2))
+    assert (drawn > 0).all(axis=0).mean() == pytest.approx(0.4 + 0.6 / 4, abs=0.03)

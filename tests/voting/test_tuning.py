@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mistwood.voting.tuning import SHARPENINGS, brier_losses, choose, probabilities
+from mistwood.voting.tuning import SHARPENINGS, brier_losses, choose, kind_mixes, probabilities
 
 VOTES = np.pad(np.random.default_rng(0).random((9, 11), np.float32), ((0, 0), (0, 5)))
 
@@ -17,8 +17,11 @@ def test_sharpening_is_a_power_that_doubt_lowers(exponent):
 
 def test_losses_are_brier_scores_and_the_least_is_chosen():
     doubts, truth = np.full(9, 0.2, np.float32), np.eye(11)[VOTES.argmax(axis=1)]
-    losses = brier_losses(np.stack([VOTES[::-1], VOTES]), doubts, truth)
+    votes = np.array([[VOTES[::-1], VOTES], [VOTES[::-1], VOTES[::-1]]])
+    losses = brier_losses(votes, kind_mixes(2), doubts, truth)
     for place, exponent in enumerate(SHARPENINGS):
-        brier = ((probabilities(VOTES, exponent, doubts, 11) - truth) ** 2).sum(axis=1)
-        np.testing.assert_allclose(losses[:, 1, place] + 1, brier, atol=1e-5)
-    assert choose(losses, np.ones(9)) == (1, len(SHARPENINGS) - 1)
+        chances = probabilities(3 * VOTES + VOTES[::-1], exponent, doubts, 11)
+        brier = ((chances - truth) ** 2).sum(axis=1)
+        np.testing.assert_allclose(losses[1, 1, :, place] + 1, brier, atol=1e-5)
+    mix, shrinkage, sharpening = choose(losses.sum(axis=2))
+    assert (np.divide(*kind_mixes(2)[mix]), shrinkage, sharpening) == pytest.approx((3, 2, 4.5))

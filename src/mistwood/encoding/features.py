@@ -1,13 +1,18 @@
 """Cells to the features that the default forest reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from mistwood.cells.table import Cells, Mixtures
+from mistwood.encoding.completion import Factors, complete, learn_factors
+from mistwood.encoding.directions import Directions, project
+from mistwood.encoding.evidence import imprecision, telling_columns
 from mistwood.encoding.scores import Scales, learn_scales, score_numbers, score_shapes
 from mistwood.errors import InputError
 from mistwood.trees.jit import Array
+from mistwood.trees.lanes import PACK
 from mistwood.trees.layout import Blends, Features
 
 NO_BLENDS = Blends()
@@ -16,24 +21,49 @@ MOST_BLENDS = 16_000_000  # float32 holds their numbers exactly
 
 @dataclass(frozen=True)
 class ScoreEncoder:
-    """One feature per column: a score for a number, and a level as it is."""
+    """The features are the columns, the imprecision of the `evidence` columns, and the directions.
 
+    A number becomes a completed score, and a level stays as it is.
+    """
+
+    column_levels: Array
+    evidence: Array
     scales: Scales
-    n_levels: Array
+    factors: Factors
+    directions: Directions = Directions()
 
     @classmethod
-    def learn(cls, cells: Cells, n_levels: Array, seed: int, threads: int) -> "ScoreEncoder":
-        return cls(learn_scales(cells, n_levels == 0, seed, threads), np.array(n_levels))
+    def learn(
+        cls, cells: Cells, codes: Array, n_levels: Array, study: Array, seed: int, threads: int
+    ) -> "ScoreEncoder":
+        """With no directions yet. Evidence and completion are learnt from the rows `study`."""
+        few = cells.take(study)
+        evidence = telling_columns(few, codes[study])
+        numeric = np.append(n_levels == 0, np.ones(len(evidence), bool))
+        scales = learn_scales(_with_evidence(cells, evidence), numeric, seed, threads)
+        none = np.empty((0, 0), np.float32)
+        plain = cls(np.array(n_levels), evidence, scales, learn_factors(none, none, evidence[:0]))
+        features = plain.encode(few)
+        varied = np.flatnonzero(scales.knots.count > 1)
+        return replace(plain, factors=learn_factors(features.centre, features.spread, varied))
+
+    @cached_property
+    def n_levels(self) -> Array:
+        """Of every feature."""
+        return np.pad(self.column_levels, (0, len(self.evidence) + len(self.directions.first) - 1))
 
     def encode(self, cells: Cells) -> Features:
-        values = np.array(cells.values.T, order="C")
-        centre, spread = np.empty(values.shape, np.float32), np.zeros(values.shape, np.float32)
-        vague = np.zeros(len(values), np.bool_)
-        segments = np.empty(len(cells), np.int64)
+        values = np.array(_with_evidence(cells, self.evidence).values.T, order="C")
+        size = (len(self.n_levels), len(cells))
+        centre, spread = np.empty(size, np.float32), np.zeros(size, np.float32)
+        vague, segments = np.zeros(size[0], np.bool_), np.empty(len(cells), np.int64)
         score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague, segments)
         if len(cells.shapes.row):
             row, column, corners, deviation = cells.shapes.for_kernels()
             score_shapes(row, column, corners, deviation, self.scales.knots, centre, spread, vague)
+        if vague.any():
+            complete(self.factors, centre, spread, np.empty(PACK * PACK, np.float32))
+        project(self.directions, centre, spread, vague)
         blends = NO_BLENDS
         if len(cells.mixtures.row):
             blends = list_blends(cells.mixtures, centre)
@@ -41,6 +71,12 @@ class ScoreEncoder:
             spread[cells.mixtures.column, cells.mixtures.row] = 1
             vague[cells.mixtures.column] = True
         return Features(centre, spread, vague, self.n_levels, blends)
+
+
+def _with_evidence(cells: Cells, evidence: Array) -> Cells:
+    if not len(evidence):
+        return cells
+    return replace(cells, values=np.hstack([cells.values, imprecision(cells, evidence)]))
 
 
 def list_blends(mixtures: Mixtures, centre: Array) -> Blends:

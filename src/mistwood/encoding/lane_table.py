@@ -1,4 +1,4 @@
-"""Training rows laid out for the split search: row by row, in blocks of sixteen lanes."""
+"""Training rows laid out for the split search: blocks × rows × sixteen lanes."""
 
 from collections.abc import Callable
 
@@ -6,62 +6,68 @@ import numpy as np
 
 from mistwood.cells.table import Cells
 from mistwood.threads import run_all, spans
-from mistwood.trees.jit import Array
+from mistwood.trees.jit import Array, kernel
 from mistwood.trees.lanes import LANES
 from mistwood.trees.layout import MISSING, Blends, Features
-from mistwood.trees.split_search import Layout
-
-MANY_LEVELS = 16
 
 
-def lay_out(
-    cells: Cells,
-    encode: Callable[[Cells], Features],
-    n_levels: Array,
-    rng: np.random.Generator,
-    threads: int,
-) -> tuple[Features, Layout]:
-    """Features go to lanes in random order, and spare lanes repeat them for a second chance."""
-    width = -(-len(n_levels) // LANES) * LANES
-    feature = np.resize(rng.permutation(len(n_levels)), width)
-    centre, spread = _aligned_zeros(len(cells), width), _aligned_zeros(len(cells), width)
+class LaneTable:
+    """`feature` says what each lane holds. There is room for `capacity` rows."""
 
-    def fill(span: slice) -> tuple[Array, Blends]:
-        features = encode(cells.take(span))
-        centre[span] = features.centre[feature].T
-        if features.vague.any():  # pages that stay zero take no memory
-            spread[span] = features.spread[feature].T
-        return features.vague[feature], features.blends
+    def __init__(self, feature: Array, n_levels: Array, capacity: int) -> None:
+        self.feature, self.count = feature, 0
+        centre, spread = (_aligned_zeros(len(feature) // LANES, capacity) for _ in range(2))
+        self.rows = Features(
+            centre, spread, np.zeros(len(feature), bool), n_levels[feature], Blends()
+        )
 
-    pieces = spans(len(cells), max(256, 100_000 // width), threads)
-    vagues, blends = zip(*run_all(fill, pieces, threads), strict=True)
-    vague, levels = np.any(vagues, axis=0), n_levels[feature]
-    layout = Layout(
-        feature,
-        (levels > 0).astype(np.float32),
-        vague.reshape(-1, LANES).any(axis=1),
-        np.flatnonzero(levels > MANY_LEVELS),
-    )
-    return Features(centre, spread, vague, levels, _join(blends, pieces, centre, levels)), layout
+    def has_room(self, n_rows: int) -> bool:
+        return bool(self.count + n_rows <= self.rows.centre.shape[1])
+
+    def add(self, cells: Cells, encode: Callable[[Cells], Features], threads: int) -> None:
+        rows = self.rows
+
+        def fill(span: slice) -> tuple[Array, Blends]:
+            features = encode(cells.take(span))
+            _transpose(features.centre, self.feature, rows.centre, self.count + span.start)
+            if features.vague.any():  # pages that stay zero take no memory
+                _transpose(features.spread, self.feature, rows.spread, self.count + span.start)
+            return features.vague[self.feature], features.blends
+
+        pieces = spans(len(cells), max(200, 200_000 // len(self.feature)), threads)
+        joined = [rows.blends]
+        for span, (vague, blends) in zip(pieces, run_all(fill, pieces, threads), strict=True):
+            rows.vague[vague] = True
+            if len(blends.level):
+                self._renumber(span, sum(len(part.start) - 1 for part in joined))
+                joined.append(blends._replace(start=blends.start + joined[-1].start[-1]))
+        starts = np.concatenate([[0], *(part.start[1:] for part in joined)])
+        levels, shares = ([part[at] for part in joined] for at in (1, 2))
+        self.rows = rows._replace(
+            blends=Blends(starts, np.concatenate(levels), np.concatenate(shares))
+        )
+        self.count += len(cells)
+
+    def _renumber(self, span: slice, n_earlier: int) -> None:
+        """Make the references to mixtures in some new rows count those of all earlier rows."""
+        centre = self.rows.centre[:, self.count + span.start : self.count + span.stop]
+        centre[(centre < MISSING) & (self.rows.n_levels.reshape(-1, 1, LANES) > 0)] -= n_earlier
 
 
-def _aligned_zeros(n_rows: int, width: int) -> Array:
-    """A block that starts on a cache line is read in one access."""
-    room = np.zeros(n_rows * width + LANES, np.float32)
+@kernel
+def _transpose(by_feature: Array, feature: Array, blocks: Array, first_row: int) -> None:
+    for block in range(len(blocks)):
+        for start in range(0, by_feature.shape[1], 256):
+            target = blocks[block, first_row + start :]
+            for lane in range(LANES):
+                source = by_feature[feature[block * LANES + lane], start : start + 256]
+                for row in range(len(source)):
+                    target[row, lane] = source[row]
+
+
+def _aligned_zeros(n_blocks: int, n_rows: int) -> Array:
+    """A row's block that starts on a cache line is read in one access."""
+    size = n_blocks * n_rows * LANES
+    room = np.zeros(size + LANES, np.float32)
     start = -room.ctypes.data % (4 * LANES) // 4
-    return room[start : start + n_rows * width].reshape(n_rows, width)
-
-
-def _join(parts: tuple[Blends, ...], pieces: list[slice], centre: Array, levels: Array) -> Blends:
-    """One list of mixtures for the whole table. Renumbers the references in `centre`."""
-    starts, n_mixtures, n_items = [np.zeros(1, np.int64)], 0, 0
-    for part, span in zip(parts, pieces, strict=True):
-        if len(part.level):
-            centre[span][(centre[span] < MISSING) & (levels > 0)] -= n_mixtures
-            starts.append(part.start[1:] + n_items)
-            n_mixtures, n_items = n_mixtures + len(part.start) - 1, n_items + len(part.level)
-    return Blends(
-        np.concatenate(starts),
-        np.concatenate([part.level for part in parts]),
-        np.concatenate([part.share for part in parts]),
-    )
+    return room[start : start + size].reshape(n_blocks, n_rows, LANES)

@@ -16,6 +16,7 @@ from mistwood.trees.jit import Array, Number, f32, index, inline, kernel
 
 KNOTS = 128
 MOST_ROWS = 20_000  # a scale is learnt from this many rows at most, and the column's extremes
+LINEAR_SHARE = 0.5  # of a score is the clipped z-score, so that linear relations stay nearly so
 MOST_SPREAD = 0.99  # 1 is kept for missing cells
 NORMAL_REACH = 4.0  # standard deviations
 
@@ -49,9 +50,10 @@ def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scale
     size = (n_columns, KNOTS)
     knots = Knots(np.zeros(n_columns, np.int64), *(np.zeros(size) for _ in range(4)))
     marks = ndtr(np.linspace(-3.7, 3.7, KNOTS // 2 - 2))
+    rng = np.random.default_rng(seed)
     rows: Array = slice(None)
     if n_rows > MOST_ROWS:
-        rows = np.sort(np.random.default_rng(seed).choice(n_rows, MOST_ROWS, replace=False))
+        rows = np.sort(rng.choice(n_rows, MOST_ROWS, replace=False))
     values = _ranked_values(cells)
 
     def learn(span: slice) -> None:
@@ -69,7 +71,11 @@ def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scale
     used = np.arange(KNOTS) < knots.count[:, None]
     middle_rank = np.cumsum(mass, axis=1) - knots.after - knots.at / 2
     knots.score[used] = ndtri(middle_rank[used])
-    _standardise(knots)
+    halves = knots.value / 2 - knots.value[:, :1] / 2
+    linear = halves / np.maximum((halves * used).max(axis=1, keepdims=True), 1e-308) * used
+    linear = np.clip(_standardised(knots, linear, 1e-30), -4, 4)
+    blend = LINEAR_SHARE * linear + (1 - LINEAR_SHARE) * _standardised(knots, knots.score, 0.2)
+    knots.score[:] = _standardised(knots, blend, 0.2)
     return Scales(knots)
 
 
@@ -85,13 +91,13 @@ def _ranked_values(cells: Cells) -> Array:
     return values
 
 
-def _standardise(knots: Knots) -> None:
-    """Give every column's scores mean 0 and variance 1, which ties would otherwise spoil."""
+def _standardised(knots: Knots, scores: Array, least_deviation: float) -> Array:
+    """Scores at the knots, with mean 0 and variance 1 over each column's rows."""
     mass = knots.at + knots.after / 2
     mass[:, 1:] += knots.after[:, :-1] / 2
-    knots.score[:] -= (mass * knots.score).sum(axis=1, keepdims=True)
-    deviation = np.sqrt((mass * knots.score**2).sum(axis=1, keepdims=True))
-    knots.score[:] /= np.maximum(deviation, 0.2)
+    centred = scores - (mass * scores).sum(axis=1, keepdims=True)
+    deviation = np.sqrt((mass * centred**2).sum(axis=1, keepdims=True))
+    return centred / np.maximum(deviation, least_deviation)
 
 
 @kernel

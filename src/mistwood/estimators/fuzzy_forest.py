@@ -24,6 +24,8 @@ class FuzzyForestClassifier(FuzzyForest):
         None for all.
     max_depth, min_weight_fraction_leaf
         Limits on the trees. By default neither binds: leaves are shrunk instead.
+    oblique
+        Whether two trees in three may also cut along weighted sums of columns.
     combiner
         "soft", or one of the 14 published methods that `FuzzyID3ForestClassifier` lists.
     all_combiners
@@ -61,6 +63,7 @@ class FuzzyForestClassifier(FuzzyForest):
         max_features: float | str | None = "auto",
         max_depth: int | None = None,
         min_weight_fraction_leaf: float = 0.0,
+        oblique: bool = True,
         combiner: str = "soft",
         all_combiners: bool = False,
         class_weight: Any = None,

@@ -63,6 +63,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda v: v is None or (_whole(v, -4096, 4096) and v != 0),
         "None or a number of threads, with -1 for all cores",
     ),
+    "oblique": (_flag, "True or False"),
     "oob_score": (_flag, "True or False"),
     "random_state": (
         lambda v: v is None or isinstance(v, np.random.RandomState) or _whole(v, 0, 2**32 - 1),

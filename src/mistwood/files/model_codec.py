@@ -8,6 +8,8 @@ import numpy as np
 from mistwood.cells.labels import Labels
 from mistwood.cells.schema import Column, Schema
 from mistwood.cells.table import Mixtures, Shapes
+from mistwood.encoding.completion import Factors
+from mistwood.encoding.directions import Directions
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.encoding.partitions import Partition
@@ -16,6 +18,7 @@ from mistwood.errors import InputError
 from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import Memory
 from mistwood.learners.model import Model
+from mistwood.learners.planting import Plan
 from mistwood.learners.row_store import RowStore
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
@@ -27,6 +30,9 @@ PARTS: dict[str, Any] = {
         Column,
         Forest,
         Knots,
+        Directions,
+        Factors,
+        Plan,
         Labels,
         Ledger,
         Memory,

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistwood.trees.jit import f32
+from mistwood.trees.lanes import LANES
 from mistwood.trees.split_search import Effort
 
 # Softness pays most on small tables, where time matters least. Settings move from their first
 # value to their second between these numbers of rows.
 SMALL, LARGE = 1_000, 12_000
-BAG_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Wishes:
     max_features: float | str | None
     max_depth: int | None
     min_weight_fraction_leaf: float
+    oblique: bool = True
     combiner: str = "soft"
     all_combiners: bool = False
 
@@ -41,23 +42,29 @@ def count_features(max_features: float | str | None, n_features: int) -> float:
     return min(max_features, n_features) if whole else max(1, int(max_features * n_features))
 
 
-def choose_effort(wishes: Wishes, n_rows: int, n_features: int, total_weight: float) -> Effort:
+def choose_effort(
+    wishes: Wishes, n_rows: int, n_features: int, total_weight: float, least_candidates: int = 0
+) -> Effort:
     if wishes.max_features == "auto":
-        candidates = max(by_size(n_rows, 6, 16), 2 * math.sqrt(n_features))
-        chance = by_size(n_rows, 0.35, 0.5)
+        candidates = max(
+            by_size(n_rows, 5, 16), by_size(n_rows, 1, 2) * math.sqrt(n_features), least_candidates
+        )
+        chance = min(
+            0.75 if least_candidates > 16 else 0.5, candidates / 2 / LANES
+        )  # two blocks at least
     else:
         candidates = count_features(wishes.max_features, n_features)
-        chance = min(1, max(0.5 * (candidates > 8), candidates / max(16, n_features)))
-    fuzziness = by_size(n_rows, 0.4, 0.2) if wishes.fuzziness == "auto" else wishes.fuzziness
+        chance = min(1, max(0.5 * (candidates > 8), candidates / max(LANES, n_features)))
+    fuzziness = by_size(n_rows, 0.35, 0.15) if wishes.fuzziness == "auto" else wishes.fuzziness
     return Effort(
         fuzziness=f32(fuzziness),
-        floor=f32(by_size(n_rows, 0.1, 0.2)),
-        least_minority=f32(by_size(n_rows, 0.15, 0.6)),
-        least_split=f32(by_size(n_rows, 0.8, 2)),
-        least_leaf=f32(max(1e-3, wishes.min_weight_fraction_leaf * BAG_SHARE * total_weight)),
+        floor=f32(by_size(n_rows, 0.1, 0.25)),
+        least_minority=f32(by_size(n_rows, 0.15, 0.8)),
+        least_split=f32(by_size(n_rows, 0.8, 2.5)),
+        least_leaf=f32(max(1e-3, wishes.min_weight_fraction_leaf * total_weight)),
         max_depth=int(wishes.max_depth or 2**31),
         candidates=f32(candidates),
         lane_chance=f32(chance),
-        search_rows=256,
+        search_rows=160,
         refine_rows=32,
     )

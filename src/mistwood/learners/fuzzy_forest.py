@@ -2,51 +2,78 @@
 
 import numpy as np
 
-from mistwood.encoding.features import ScoreEncoder
-from mistwood.encoding.lane_table import lay_out
-from mistwood.learners.effort import BAG_SHARE, Wishes, by_size, choose_effort
+from mistwood.encoding.lane_table import LaneTable
+from mistwood.learners.effort import Wishes, by_size, choose_effort
 from mistwood.learners.growing import Grower, Nursery, grow_forest
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.planting import PRINCIPAL, Plan, make_plan
 from mistwood.learners.training import Run, Training
 from mistwood.trees.bagging import draw_bag
 from mistwood.trees.building import Builder, Sample
+from mistwood.trees.jit import Array
+from mistwood.trees.lanes import LANES
+from mistwood.trees.layout import Tree
 from mistwood.trees.ramp_grower import grow, make_scratch
+from mistwood.trees.split_search import Layout
 from mistwood.voting.doubt import measure_reliance
 from mistwood.voting.voting import Voting
+
+MANY_LEVELS = 16
+# For each kind of tree, by whether there are directions. Without them, kinds differ only in this.
+LEAST_CANDIDATES = {True: (16, 0, 0), False: (6, 16, 24)}
 
 
 def learn_fuzzy_forest(training: Training, wishes: Wishes, run: Run) -> OutOfBag:
     rng = np.random.default_rng(run.seed)
-    encoder = ScoreEncoder.learn(training.cells, training.schema.n_levels, run.seed, run.threads)
-    nursery = _nursery(training, encoder, wishes, rng, run)
-    seeds = rng.integers(2**62, size=wishes.n_estimators).tolist()
+    encoder, plan = make_plan(training, wishes.oblique, rng, run)
+    table = LaneTable(plan.feature, encoder.n_levels, len(training))
+    table.add(training.cells, encoder.encode, run.threads)
+    nursery = ramp_nursery(training.sample, table, plan, wishes)
+    seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
     forest, bags = grow_forest(nursery, seeds, run)
     reliance = measure_reliance(forest, len(encoder.n_levels))
-    voting = Voting(np.ones(len(seeds), np.float32), by_size(len(training), 0.04, 0.1), reliance)
+    voting = Voting(np.ones(len(seeds), np.float32), by_size(len(training), 0.04, 0.15), reliance)
     model = Model(training.schema, training.labels.classes, encoder, forest, voting)
-    tuned = OutOfBag.of(model, training, bags, run).tuned(rng)
+    kinds = np.array([plan.kind(member) for member, _ in seeds])
+    tuned = OutOfBag.of(model, training, bags, run).tuned(kinds, rng)
     return tuned.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
 
 
-def _nursery(
-    training: Training, encoder: ScoreEncoder, wishes: Wishes, rng: np.random.Generator, run: Run
-) -> Nursery:
-    sample, most_levels = training.sample, int(encoder.n_levels.max())
-    rows, layout = lay_out(training.cells, encoder.encode, encoder.n_levels, rng, run.threads)
-    effort = choose_effort(wishes, len(training), len(encoder.n_levels), sample.weight.sum())
+def lane_layout(table: LaneTable, blocks: Array) -> Layout:
+    levels, vague = table.rows.n_levels, table.rows.vague.reshape(-1, LANES).any(axis=1)
+    many = np.flatnonzero(levels > MANY_LEVELS)
+    return Layout(table.feature, (levels > 0).astype(np.float32), vague, many, blocks)
 
-    def draw(seed: int) -> Sample:
+
+def ramp_nursery(sample: Sample, table: LaneTable, plan: Plan, wishes: Wishes) -> Nursery:
+    rows, most_levels = table.rows, int(table.rows.n_levels.max())
+    n_features = int(plan.feature[: plan.n_column_blocks * LANES].max()) + 1
+    weight = plan.bag_share * sample.weight.sum()
+    least = LEAST_CANDIDATES[plan.oblique]
+    efforts = [choose_effort(wishes, table.count, n_features, weight, own) for own in least]
+    if plan.oblique:
+        efforts[PRINCIPAL] = efforts[PRINCIPAL]._replace(refine_rows=2**31)
+    layouts = [
+        lane_layout(table, plan.blocks(turn)) for turn in range(3 * len(plan.grove_seeds) or 1)
+    ]
+
+    def draw(member: int, seed: int) -> Sample:
         bag = sample._replace(weight=np.empty_like(sample.weight))
-        while not draw_bag(seed, BAG_SHARE, sample, bag.weight):
-            seed += 1
+        core = plan.core(member)
+        while not draw_bag(seed, plan.bag_share, *core, sample, bag.weight):
+            seed, core = seed + 1, (0, 0.0)
         return bag
 
     def make_grower() -> Grower:
         builder = Builder(len(sample.row), most_levels)
         scratch = make_scratch(len(sample.row), most_levels)
-        return lambda bag, seed: builder.build(
-            lambda site: grow(site, bag, rows, layout, effort, scratch, seed)
-        )
+
+        def grow_tree(bag: Sample, member: int, seed: int) -> Tree:
+            own = layouts[member % len(layouts)]
+            style = efforts[plan.kind(member)]
+            return builder.build(lambda site: grow(site, bag, rows, own, style, scratch, seed))
+
+        return grow_tree
 
     return Nursery(draw, make_grower)

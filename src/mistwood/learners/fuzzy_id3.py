@@ -39,12 +39,13 @@ def learn_fuzzy_id3_forest(training: Training, wishes: ID3Wishes, run: Run) -> O
     encoder = learn_sets(training, wishes.partitions, run)
     features, sample, n_rows = encoder.encode(training.cells), training.sample, len(training)
 
-    def bootstrap(seed: int) -> Sample:
+    def bootstrap(_: int, seed: int) -> Sample:
         drawn = np.bincount(np.random.default_rng(seed).integers(n_rows, size=n_rows), None, n_rows)
         return sample._replace(weight=sample.weight * drawn.astype(np.float32)[sample.row])
 
     nursery = Nursery(bootstrap, lambda: _make_grower(features, sample, wishes))
-    seeds = np.random.default_rng(run.seed).integers(2**62, size=wishes.n_estimators).tolist()
+    rng = np.random.default_rng(run.seed)
+    seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
     forest, bags = grow_forest(nursery, seeds, run)
     model = Model(training.schema, training.labels.classes, encoder, forest, _voting(wishes))
     grown = OutOfBag.of(model, training, bags, run)
@@ -55,7 +56,7 @@ def learn_fuzzy_id3_tree(training: Training, wishes: ID3Wishes, run: Run) -> Mod
     encoder = learn_sets(training, wishes.partitions, run)
     features = encoder.encode(training.cells)
     sample = _merge_repeats(training, features)
-    forest = Forest((_make_grower(features, sample, wishes)(sample, run.seed),))
+    forest = Forest((_make_grower(features, sample, wishes)(sample, 0, run.seed),))
     return Model(training.schema, training.labels.classes, encoder, forest, _voting(wishes))
 
 
@@ -96,4 +97,4 @@ def _make_grower(features: Features, sample: Sample, wishes: ID3Wishes) -> Growe
             desks[size] = make_desk(site, features.n_levels)
         return grow(site, bag, features, limits, desks[size], seed)
 
-    return lambda bag, seed: builder.build(lambda site: grow_in(site, bag, seed))
+    return lambda bag, _, seed: builder.build(lambda site: grow_in(site, bag, seed))

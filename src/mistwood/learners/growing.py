@@ -15,13 +15,14 @@ from mistwood.trees.layout import Forest, Tree
 
 Task = TypeVar("Task")
 Grown = TypeVar("Grown")
-Grower = Callable[[Sample, int], Tree]  # from a sample and a seed
+Grower = Callable[[Sample, int, int], Tree]  # from a sample, the tree's place in the forest, a seed
+Seed = tuple[int, int]  # a place and a seed
 
 
 class Nursery(NamedTuple):
     """What tells one forest from the other while it grows."""
 
-    draw_bag: Callable[[int], Sample]  # from a seed: all the items, with weight 0 outside the bag
+    draw_bag: Callable[[int, int], Sample]  # all the items, with weight 0 outside the bag
     make_grower: Callable[[], Grower]  # a grower owns its room, so each thread needs its own
 
 
@@ -38,12 +39,12 @@ def with_growers(
     return list(track(run_all(do, tasks, run.threads), len(tasks), "Growing trees", run.progress))
 
 
-def grow_forest(nursery: Nursery, seeds: Sequence[int], run: Run) -> tuple[Forest, Array]:
+def grow_forest(nursery: Nursery, seeds: Sequence[Seed], run: Run) -> tuple[Forest, Array]:
     """The trees, and their bags: trees × items of the sample, packed as bits."""
 
-    def grow(grower: Grower, seed: int) -> tuple[Tree, Array]:
-        bag = nursery.draw_bag(seed)
-        return grower(bag, seed), np.packbits(bag.weight > 0, bitorder="little")
+    def grow(grower: Grower, seed: Seed) -> tuple[Tree, Array]:
+        bag = nursery.draw_bag(*seed)
+        return grower(bag, *seed), np.packbits(bag.weight > 0, bitorder="little")
 
     trees, bags = zip(*with_growers(nursery, grow, seeds, run), strict=True)
     return Forest(trees), np.array(bags)

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mistwood.learners.growing import Grower, Nursery, with_growers
+from mistwood.learners.growing import Grower, Nursery, Seed, with_growers
 from mistwood.learners.model import Model
 from mistwood.learners.training import Run, Training
+from mistwood.threads import run_all, spans
 from mistwood.trees.building import Sample
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
@@ -16,7 +17,7 @@ from mistwood.voting.combiners import COMBINERS, EQUAL, LOCAL
 from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.poll import Poll
 from mistwood.voting.soft_vote import soft_vote
-from mistwood.voting.tuning import SHARPENINGS, SHRINKAGES, brier_losses, choose
+from mistwood.voting.tuning import SHRINKAGES, brier_losses, choose, kind_mixes
 from mistwood.voting.voting import Voting
 
 TUNING_ROWS = 1500
@@ -53,6 +54,10 @@ class OutOfBag:
         item[self.training.sample.row] = np.arange(len(self.training.sample.row))
         return item
 
+    @cached_property
+    def _weights(self) -> Array:
+        return self.training.weights / self.training.weights.mean()
+
     def _poll(self, rows: Array, in_bag: bool = False) -> Poll:
         item = self._item[rows]
         voters = (self.bags.take(item >> 3, axis=1) >> (item & 7).astype(np.uint8) & 1) == in_bag
@@ -60,29 +65,43 @@ class OutOfBag:
 
     def _fold_weights(self, rows: Array) -> Array:
         """Votings × rows."""
-        return self.training.weights[rows] * (rows % FOLDS != np.arange(FOLDS + 1)[:, None])
+        return self._weights[rows] * (rows % FOLDS != np.arange(FOLDS + 1)[:, None])
 
-    def tuned(self, rng: np.random.Generator) -> "OutOfBag":
-        """With the shrinkage and the sharpening that give the best Brier score."""
+    def tuned(self, kinds: Array, rng: np.random.Generator) -> "OutOfBag":
+        """With the weights of the `kinds` of tree, shrinkage and sharpening of least Brier score."""
         most = min(TUNING_ROWS, max(300, TUNING_CELLS // self.training.n_classes))
         rows = np.sort(rng.choice(len(self.training), min(len(self.training), most), replace=False))
+        members = [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
+        forests, mixes = list(map(self.grown.forest.part, members)), kind_mixes(len(members))
 
         def measure(span: slice) -> Array:
             poll, voting = self._poll(rows[span]), self.grown.voting
+            assert poll.voters is not None
+            votes = [
+                soft_vote(
+                    replace(poll, forest=forest, voters=poll.voters[own]),
+                    voting.weights[own],
+                    SHRINKAGES,
+                )
+                for forest, own in zip(forests, members, strict=True)
+            ]
             doubts = measure_doubts(poll.features, voting.reliance)
-            votes = soft_vote(poll, voting.weights, SHRINKAGES)
-            return brier_losses(votes, doubts, self.training.truth(rows[span]))
+            losses = brier_losses(np.array(votes), mixes, doubts, self.training.truth(rows[span]))
+            return np.einsum(
+                "vr,msre->vmse", self._fold_weights(rows[span]).astype(np.float32), losses
+            )
 
-        losses = np.concatenate(list(self.grown.in_batches(measure, len(rows), self.run.threads)))
-        choices = (choose(losses, weights) for weights in self._fold_weights(rows))
+        losses = sum(run_all(measure, spans(len(rows), len(rows) // 2 + 32), self.run.threads))
         votings = (
-            replace(voting, shrinkage=float(SHRINKAGES[a]), sharpening=float(SHARPENINGS[b]))
-            for voting, (a, b) in zip(self.votings, choices, strict=True)
+            replace(voting, weights=mixes[mix][kinds], shrinkage=shrinkage, sharpening=sharpening)
+            for voting, (mix, shrinkage, sharpening) in zip(
+                self.votings, map(choose, losses), strict=True
+            )
         )
         return replace(self, votings=tuple(votings))
 
     def combining(
-        self, combiner: str, everything: bool, nursery: Nursery, seeds: Sequence[int]
+        self, combiner: str, everything: bool, nursery: Nursery, seeds: Sequence[Seed]
     ) -> "OutOfBag":
         """With the weights that `combiner` needs, or that any could need."""
         weighting = COMBINERS[combiner].weighting
@@ -126,15 +145,15 @@ class OutOfBag:
         )
         return np.where(asked > 0, wrong / np.maximum(asked, 1e-300), usual)
 
-    def _error_trees(self, nursery: Nursery, seeds: Sequence[int]) -> Forest:
+    def _error_trees(self, nursery: Nursery, seeds: Sequence[Seed]) -> Forest:
         choices = self._choices(in_bag=True)
 
         def grow(grower: Grower, member: int) -> Tree:
-            bag = nursery.draw_bag(seeds[member])
+            bag = nursery.draw_bag(*seeds[member])
             right = choices[member, bag.row] == bag.label
             order = np.argsort(right, kind="stable")
             relabelled = Sample(bag.row[order], right[order].astype(np.int64), bag.weight[order])
-            return grower(relabelled, seeds[member] + 1)
+            return grower(relabelled, member, seeds[member][1] + 1)
 
         return Forest(tuple(with_growers(nursery, grow, range(len(seeds)), self.run)))
 

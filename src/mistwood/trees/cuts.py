@@ -26,7 +26,7 @@ from mistwood.trees.lanes import (
     where,
 )
 from mistwood.trees.layout import RAMP, Features
-from mistwood.trees.routing import pack_weights
+from mistwood.trees.routing import Column, pack_weights
 
 
 class Scratch(NamedTuple):
@@ -45,16 +45,22 @@ class Choice(NamedTuple):
 
 
 @inline
+def lane_column(rows: Features, lane: int) -> Column:
+    within = lane & (LANES - 1)
+    return Column((lane - within) * rows.centre.shape[1] + within, LANES, rows.vague[lane])
+
+
+@inline
 def gather_lane(site: Site, runs: Runs, rows: Features, lane: int, scratch: Scratch) -> Number:
     """Copy one lane of the node to `scratch.value` and `scratch.trust`. Returns the count."""
-    stop, width = site.run_stop[index(runs.stop - 1)], rows.centre.shape[1]
+    stop, first = site.run_stop[index(runs.stop - 1)], lane_column(rows, lane).first
     for at in range(runs.start, stop, PACK):
         trust = pack_weights(site.entries, at, stop)
         if rows.vague[lane]:
-            spread = gather(rows.spread, lane, width, site.entries.row, at)
+            spread = gather(rows.spread, first, LANES, site.entries.row, at)
             trust = trust * (1 - spread * spread)
         store(
-            scratch.value, at - runs.start, gather(rows.centre, lane, width, site.entries.row, at)
+            scratch.value, at - runs.start, gather(rows.centre, first, LANES, site.entries.row, at)
         )
         store(scratch.trust, at - runs.start, trust)
     return stop - runs.start

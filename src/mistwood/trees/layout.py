@@ -65,7 +65,7 @@ class Blends(NamedTuple):
 
 
 class Features(NamedTuple):
-    """Rows as trees read them: float32, features × rows to predict and rows × lanes to grow.
+    """Rows as trees read them: float32, features × rows to predict and in lanes to grow.
 
     A numeric feature is a score, with the prior N(0, 1), and `centre` and `spread` are the mean and
     the standard deviation of a cell. A spread of 1 is a missing cell. A categorical feature holds

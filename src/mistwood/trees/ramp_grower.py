@@ -16,12 +16,12 @@ from mistwood.trees.building import (
     plant,
     runs_of,
 )
-from mistwood.trees.cuts import Scratch
+from mistwood.trees.cuts import Scratch, lane_column
 from mistwood.trees.descent import note
 from mistwood.trees.jit import Record, below, f32, i64, index, inline, kernel, uniform
 from mistwood.trees.lanes import PACK, load
 from mistwood.trees.layout import Features
-from mistwood.trees.routing import Child, Column, divide, find_shares
+from mistwood.trees.routing import Child, divide, find_shares
 from mistwood.trees.split_search import Effort, Layout, find_split
 
 
@@ -59,7 +59,7 @@ def _split(
 ) -> tuple[int, int]:
     """Route the node's entries class by class, and add its two children."""
     stop, n_runs = site.run_stop[index(runs.stop - 1)], runs.stop - runs.first
-    column = Column(lane, rows.centre.shape[1], rows.vague[lane])
+    column = lane_column(rows, lane)
     find_shares(
         test,
         site.tree.branches,

@@ -18,7 +18,6 @@ from mistwood.trees.lanes import (
     fill_block,
     load_block,
     pick,
-    total,
     where,
 )
 from mistwood.trees.layout import Features
@@ -48,6 +47,7 @@ class Layout(NamedTuple):
     is_level: Array  # float32 per lane
     vague_block: Array  # whether any lane of a block is vague
     many_levels: Array  # lanes whose levels are too many to be screened one at a time
+    blocks: Array  # that this tree draws from
 
 
 @inline
@@ -79,11 +79,11 @@ def screen_block(
     site: Site, runs: Runs, rows: Features, lane: int, vague: bool, low: Lanes, high: Lanes
 ) -> Gini:
     """Tally the tests `low < x <= high` on the sixteen lanes from `lane`."""
-    sums, start, width = no_classes(), runs.start, rows.centre.shape[1]
+    sums, start, first = no_classes(), runs.start, lane * rows.centre.shape[1]
     for run in range(runs.first, runs.stop):
         second, both = fill_block(0), fill_block(0)
         for at in range(start, site.run_stop[index(run)]):
-            place = site.entries.row[index(at)] * width + lane
+            place = first + site.entries.row[index(at)] * LANES
             centre, trust = (
                 load_block(rows.centre, place),
                 fill_block(site.entries.weight[index(at)]),
@@ -119,16 +119,17 @@ def screen(
     site: Site, runs: Runs, rows: Features, layout: Layout, effort: Effort, scratch: Scratch
 ) -> Choice:
     """The best of about `effort.candidates` random tests, and of more if those do not split."""
-    width = rows.centre.shape[1]
-    n_blocks = width // LANES
-    block = below(scratch.state, n_blocks)
+    n_blocks = len(layout.blocks)
+    turn = below(scratch.state, n_blocks)
     best, tried = Choice(f32(NO_SPLIT), 0, f32(0)), f32(0)
     for attempt in range(4 * n_blocks + 4 + int(effort.candidates) // 4):
+        block = layout.blocks[turn]
         lane = block * LANES
+        first = lane * rows.centre.shape[1]
         one, other = _two_rows(site, runs, scratch.state)
         a, b = (
-            load_block(rows.centre, one * width + lane),
-            load_block(rows.centre, other * width + lane),
+            load_block(rows.centre, first + one * LANES),
+            load_block(rows.centre, first + other * LANES),
         )
         along = _noise(scratch)
         # Where the two rows agree, the nudge decides on which side of their value the cut falls.
@@ -142,10 +143,10 @@ def screen(
         winner = argmax(gains * (1 + along * f32(1e-5)))  # ties fall at random
         if pick(gains, winner) > best.gain:
             best = Choice(pick(gains, winner), lane + winner, pick(low, winner))
-        tried += total(drawn)
+        tried += effort.lane_chance * f32(LANES)
         if tried >= effort.candidates and best.gain > f32(NO_SPLIT):
             break
-        block = block + 1 if block + 1 < n_blocks else 0
+        turn = turn + 1 if turn + 1 < n_blocks else 0
     return best
 
 
@@ -174,7 +175,7 @@ def find_split(
     # columns that screening is blind to, then for the winner, and last the level that won alone.
     for turn in range(n_many + 2 * is_level):
         if turn < n_many:
-            if uniform(scratch.state) * len(layout.feature) > effort.candidates * 0.5:
+            if uniform(scratch.state) * len(layout.blocks) * LANES > effort.candidates:
                 continue
         elif turn == n_many:
             if rows.n_levels[best.lane] <= 3 or stop - runs.start < effort.refine_rows:

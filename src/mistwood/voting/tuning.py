@@ -11,6 +11,7 @@ from mistwood.trees.jit import Array, f32, inline, kernel
 from mistwood.trees.lanes import PACK, Lanes, fill, load, pick, sqrt, store, total, where
 
 SHRINKAGES = np.array([0, 2, 6, 18, 54, 162], np.float32)  # in rows
+FAVOUR = 3  # how much more, or less, one kind of tree may weigh than the others
 SHARPENINGS = np.array([1, 1.2, 1.45, 1.75, 2.1, 2.6, 3.3, 4.5], np.float32)  # one pack
 
 
@@ -64,27 +65,36 @@ def probabilities(votes: Array, exponent: float, doubts: Array, n_classes: int) 
 
 @kernel
 def measure_losses(votes: Array, doubts: Array, truth: Array, losses: Array) -> None:
-    """Write each row's Brier loss under each of SHARPENINGS, less the part that none affects."""
-    for row in range(len(votes)):
-        whole = _row_total(votes, row)
-        mass = squares = hits = fill(0)
-        for label in range(truth.shape[1]):
-            power = _power(votes[row, label] / whole, load(SHARPENINGS, 0), doubts[row])
-            mass, squares = mass + power, squares + power * power
-            hits = hits + power * truth[row, label]
-        store(losses, row * PACK, where(whole, squares / mass / mass - 2 * hits / mass, 0))
+    """Write each row's Brier loss under each of SHARPENINGS, less the part that none affects.
+
+    `votes` holds the rows several times over, once for each setting.
+    """
+    for first in range(0, len(votes), len(truth)):
+        for row in range(len(truth)):
+            whole = _row_total(votes, first + row)
+            mass = squares = hits = fill(0)
+            for label in range(truth.shape[1]):
+                power = _power(votes[first + row, label] / whole, load(SHARPENINGS, 0), doubts[row])
+                mass, squares = mass + power, squares + power * power
+                hits = hits + power * truth[row, label]
+            store(losses, (first + row) * PACK, where(whole, (squares / mass - 2 * hits) / mass, 0))
 
 
-def brier_losses(votes: Array, doubts: Array, truth: Array) -> Array:
-    """Rows × shrinkages × sharpenings, from `votes` (shrinkages × rows × classes)."""
-    losses = np.empty((len(votes), len(truth), PACK), np.float32)
-    for own_votes, own_losses in zip(votes, losses, strict=True):
-        measure_losses(own_votes, doubts, truth, own_losses)
-    return losses.transpose(1, 0, 2)
+def kind_mixes(n_kinds: int) -> Array:
+    """Mixes × kinds: equal weights, and each kind alone raised and lowered."""
+    changes = [np.eye(n_kinds) * (factor - 1) for factor in (FAVOUR, 1 / FAVOUR) if n_kinds > 1]
+    return 1 + np.vstack([np.zeros(n_kinds), *changes], dtype=np.float32)
 
 
-def choose(losses: Array, weights: Array) -> tuple[int, int]:
-    """The places in SHRINKAGES and SHARPENINGS of the least weighted loss."""
-    summed = np.einsum("rab,r->ab", losses, weights)
-    shrinkage, sharpening = np.unravel_index(np.argmin(summed), summed.shape)
-    return int(shrinkage), int(sharpening)
+def brier_losses(votes: Array, mixes: Array, doubts: Array, truth: Array) -> Array:
+    """Mixes × shrinkages × rows × sharpenings, from kinds × shrinkages × rows × classes."""
+    mixed = np.einsum("mk,ksrc->msrc", mixes, votes, order="C")
+    losses = np.empty((*mixed.shape[:3], PACK), np.float32)
+    measure_losses(mixed.reshape(-1, votes.shape[-1]), doubts, truth, losses)
+    return losses
+
+
+def choose(losses: Array) -> tuple[int, float, float]:
+    """The mix, shrinkage and sharpening of the least of `losses`, which has an axis for each."""
+    mix, shrinkage, sharpening = np.unravel_index(np.argmin(losses), losses.shape)
+    return int(mix), float(SHRINKAGES[shrinkage]), float(SHARPENINGS[sharpening])

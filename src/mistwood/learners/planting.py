@@ -1,0 +1,107 @@
+"""The default forest's plan: its features, and which of them each of its three kinds of tree sees."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mistwood.encoding.directions import (
+    discriminant_directions,
+    join_directions,
+    principal_directions,
+)
+from mistwood.encoding.features import ScoreEncoder
+from mistwood.learners.effort import by_size
+from mistwood.learners.training import Run, Training
+from mistwood.trees.bagging import draw_bag
+from mistwood.trees.jit import Array
+from mistwood.trees.lanes import LANES
+
+COLUMNS, PRINCIPAL, DISCRIMINANT = range(3)
+STUDY_ROWS = 2500  # all that is learnt about the features comes from this many rows at most
+STUDY_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Trees take the kinds in turn, and discriminant trees the groves in turn.
+
+    A grove is a block of discriminant directions. The rows that they were learnt from are in the
+    bag of each of its trees, so that no out-of-bag vote has seen its own label.
+    """
+
+    feature: Array  # of each lane: the blocks of columns, of principal directions, and the groves
+    n_column_blocks: int
+    grove_seeds: Array
+    grove_share: float  # of the rows
+    bag_share: float
+
+    @property
+    def oblique(self) -> bool:
+        return bool(len(self.grove_seeds))
+
+    def kind(self, member: int) -> int:
+        return member % 3
+
+    def core(self, member: int) -> tuple[int, float]:
+        """The seed and the share of the rows that a tree must have in its bag."""
+        if self.kind(member) != DISCRIMINANT or not self.oblique:
+            return 0, 0.0
+        return int(self.grove_seeds[member // 3 % len(self.grove_seeds)]), self.grove_share
+
+    def blocks(self, member: int) -> Array:
+        """The blocks that a tree draws from. A node takes a few that follow each other here."""
+        columns, groves = np.arange(self.n_column_blocks), len(self.grove_seeds)
+        if self.kind(member) == COLUMNS or not self.oblique:
+            return columns
+        extra = np.arange(self.n_column_blocks, len(self.feature) // LANES)
+        own = (
+            extra[:-groves]
+            if self.kind(member) == PRINCIPAL
+            else extra[-groves:][[member // 3 % groves]]
+        )
+        turns = np.arange(len(columns) * len(own))
+        return np.column_stack([columns[turns // len(own)], own[turns % len(own)]]).ravel()
+
+
+def make_plan(
+    training: Training, oblique: bool, rng: np.random.Generator, run: Run
+) -> tuple[ScoreEncoder, Plan]:
+    n_rows, n_columns = training.cells.values.shape
+    most = min(STUDY_ROWS, max(500, STUDY_CELLS // n_columns))
+    rows = np.sort(rng.choice(n_rows, most, replace=False)) if n_rows > most else np.arange(n_rows)
+    cells = training.cells.take(rows)
+    encoder = ScoreEncoder.learn(
+        training.cells, training.labels.codes, training.schema.n_levels, rows, run.seed, run.threads
+    )
+    n_features, numeric = len(encoder.n_levels), encoder.factors.feature
+    lanes = np.resize(rng.permutation(n_features), -(-n_features // LANES) * LANES)
+    plan = Plan(lanes, len(lanes) // LANES, np.empty(0, np.int64), 0.0, by_size(n_rows, 0.85, 0.65))
+    if len(numeric) < 2 or not oblique:
+        return encoder, plan
+    features, count = encoder.encode(cells), round(by_size(n_rows, 8, 1))
+    plan = replace(plan, bag_share=by_size(n_rows, 0.7, 0.65))
+    share = min(plan.bag_share, len(rows) / n_rows)
+    plan = replace(plan, grove_seeds=rng.integers(2**62, size=count), grove_share=share)
+    parts = [principal_directions(features.centre, features.spread, numeric, count * LANES, rng)]
+    for seed in plan.grove_seeds.tolist():
+        own = _core_rows(training, seed, share)
+        centre = features.centre[:, own] if n_rows <= most else _encode(encoder, training, own)
+        parts.append(discriminant_directions(centre, numeric, training.labels.codes[own], rng))
+    lanes = np.append(lanes, n_features + np.arange(2 * count * LANES))
+    return replace(encoder, directions=join_directions(parts)), replace(plan, feature=lanes)
+
+
+def _encode(encoder: ScoreEncoder, training: Training, rows: Array) -> Array:
+    return encoder.encode(training.cells.take(rows)).centre
+
+
+def _core_rows(training: Training, seed: int, share: float) -> Array:
+    """A grove's rows, ordered by class; the first row if it draws none."""
+    sample = training.sample
+    drawn = np.empty_like(sample.weight)
+    draw_bag(seed, share, seed, share, sample, drawn)
+    return (
+        sample.row[(drawn > 0) & (sample.label == training.labels.codes[sample.row])]
+        if drawn.any()
+        else sample.row[:1]
+    )
