@@ -1,4 +1,4 @@
-"""Directions: weighted sums of scores, along which a tree can cut across several columns at once."""
+"""Directions: weighted sums of scores, along which a tree cuts across several columns at once."""
 
 import math
 from typing import NamedTuple

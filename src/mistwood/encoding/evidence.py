@@ -1,4 +1,4 @@
-"""Imprecision as evidence: that a cell is blank or censored, and how wide it is, may tell its class."""
+"""Imprecision as evidence: a cell's width, or its being blank or censored, may tell its class."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def telling_columns(cells: Cells, codes: Array) -> Array:
     """
     from scipy.special import chdtri
 
-    vague = np.isnan(cells.values).any(axis=0)
+    vague: Array = np.isnan(cells.values).any(axis=0)
     vague[cells.shapes.column] = vague[cells.mixtures.column] = True
     columns, counts = np.flatnonzero(vague), np.bincount(codes)
     bar = chdtri(max(np.count_nonzero(counts) - 1, 1), SIGNIFICANCE)

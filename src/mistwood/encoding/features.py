@@ -16,6 +16,7 @@ from mistwood.trees.lanes import PACK
 from mistwood.trees.layout import Blends, Features
 
 NO_BLENDS = Blends()
+NO_DIRECTIONS = Directions()
 MOST_BLENDS = 16_000_000  # float32 holds their numbers exactly
 
 
@@ -30,7 +31,7 @@ class ScoreEncoder:
     evidence: Array
     scales: Scales
     factors: Factors
-    directions: Directions = Directions()
+    directions: Directions = NO_DIRECTIONS
 
     @classmethod
     def learn(

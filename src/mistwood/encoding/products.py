@@ -1,4 +1,4 @@
-"""Sums of products of features. BLAS would start threads of its own, and its bits depend on them."""
+"""Sums of products of features. BLAS would start its own threads, and its bits depend on them."""
 
 import numpy as np
 

@@ -71,8 +71,8 @@ def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scale
     used = np.arange(KNOTS) < knots.count[:, None]
     middle_rank = np.cumsum(mass, axis=1) - knots.after - knots.at / 2
     knots.score[used] = ndtri(middle_rank[used])
-    halves = knots.value / 2 - knots.value[:, :1] / 2
-    linear = halves / np.maximum((halves * used).max(axis=1, keepdims=True), 1e-308) * used
+    halves = (knots.value / 2 - knots.value[:, :1] / 2) * used
+    linear = halves / np.maximum(halves.max(axis=1, keepdims=True), 1e-308)
     linear = np.clip(_standardised(knots, linear, 1e-30), -4, 4)
     blend = LINEAR_SHARE * linear + (1 - LINEAR_SHARE) * _standardised(knots, knots.score, 0.2)
     knots.score[:] = _standardised(knots, blend, 0.2)

@@ -68,7 +68,7 @@ class OutOfBag:
         return self._weights[rows] * (rows % FOLDS != np.arange(FOLDS + 1)[:, None])
 
     def tuned(self, kinds: Array, rng: np.random.Generator) -> "OutOfBag":
-        """With the weights of the `kinds` of tree, shrinkage and sharpening of least Brier score."""
+        """With the weights of `kinds` of tree, shrinkage and sharpening of least Brier score."""
         most = min(TUNING_ROWS, max(300, TUNING_CELLS // self.training.n_classes))
         rows = np.sort(rng.choice(len(self.training), min(len(self.training), most), replace=False))
         members = [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
@@ -91,7 +91,9 @@ class OutOfBag:
                 "vr,msre->vmse", self._fold_weights(rows[span]).astype(np.float32), losses
             )
 
-        losses = sum(run_all(measure, spans(len(rows), len(rows) // 2 + 32), self.run.threads))
+        losses: Array = sum(
+            run_all(measure, spans(len(rows), len(rows) // 2 + 32), self.run.threads)
+        )
         votings = (
             replace(voting, weights=mixes[mix][kinds], shrinkage=shrinkage, sharpening=sharpening)
             for voting, (mix, shrinkage, sharpening) in zip(

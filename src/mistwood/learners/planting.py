@@ -1,4 +1,4 @@
-"""The default forest's plan: its features, and which of them each of its three kinds of tree sees."""
+"""The default forest's plan: its features, and which of them each kind of tree sees."""
 
 from dataclasses import dataclass, replace
 

@@ -1,6 +1,6 @@
 """The one layout of a tree, and of the rows that it reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -105,7 +105,7 @@ class Forest:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.trees,)  # addresses must not travel to another process
 
-    def part(self, members: Sequence[int]) -> "Forest":
+    def part(self, members: Iterable[int]) -> "Forest":
         return Forest(tuple(self.trees[member] for member in members))
 
 
