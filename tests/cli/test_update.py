@@ -108,3 +108,33 @@ def test_labels_take_the_spelling_of_the_classes(labels, classes, expected):
 def test_text_cannot_join_classes_that_are_numbers():
     with pytest.raises(mistwood.errors.CellError, match="row 2, column 'y': 'many'"):
         as_classes(pl.Series("y", ["1", "many"]), [1, 2])
+
+
+@pytest.mark.parametrize("kind", ["rlid3", "fuzzy-forest"])
+def test_update_scores_a_batch_before_learning_it(run, wells, feed, kind):
+    run(*TRAIN, "--model", kind, "--incremental")
+    expected = mistwood.load("m").score(wells[40:50].drop("verdict"), wells[40:50]["verdict"])
+    wells[40:50].write_csv("batch.csv")
+    facts = json.loads(run("update", "m", "batch.csv", "--json").out)
+    assert facts["accuracy"] == pytest.approx(expected)
+    said = run("update", "m", "wells.csv").out
+    assert "before learning it" in said
+    assert (f"{expected:.1%} (10 rows)" in said) == (kind == "fuzzy-forest")
+
+
+def test_full_gives_what_training_gives(run, wells, feed):
+    assert run("update", "m").status == 2
+    assert feed(wells[40:50], "--full") == (10, 0)
+    assert feed(wells[50:]) == (10, 0)
+    assert "Regrew the model from the 60 rows" in run("update", "m", "--full").out
+    run("train", "wells.csv", "-o", "whole", "--ignore", "sample", "--model", "rlid3")
+    assert run("predict", "m", "wells.csv").out == run("predict", "whole", "wells.csv").out
+    assert feed(wells) == (0, 60)
+
+
+def test_evaluate_predicts_then_learns(run, wells):
+    command = ("evaluate", "wells.csv", "--ignore", "sample", "--batch-size", 20)
+    outcome = run(*command, "--model", "rlid3", "--threshold", 0.4, "--json")
+    assert json.loads(outcome.out)["n_rows"] == 40
+    assert "excludes --folds" in run(*command, "--folds", 3).err
+    assert "--batch-size does not apply" in run(*command, "--model", "fuzzy-id3").err

@@ -28,6 +28,10 @@ def evaluate(
         str | None,
         Option(metavar="COL", help="Train on the past and test on what follows, by this column."),
     ] = None,
+    batch_size: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Predict N rows, learn them, and go on, with no folds."),
+    ] = None,
     kind: options.Kind = None,
     combiner: options.Combiner = None,
     seed: options.Seed = 0,
@@ -53,11 +57,13 @@ def evaluate(
         raise InputError(f"evaluate takes DATA, or MODEL and DATA, not {len(files)} files")
     data, saved = files[-1], len(files) == 2
     declared = gather_declarations(columns, ignore, categorical, numeric, group)
-    if saved and any((folds, repeats, time, kind, settings, class_weight, declared)):
+    if saved and any((folds, repeats, time, batch_size, kind, settings, class_weight, declared)):
         raise InputError(
-            "a saved model is scored as it is; --folds, --repeats, --time, --model, --set, "
-            "--class-weight and column declarations go with DATA alone"
+            "a saved model is scored as it is; --folds, --repeats, --time, --batch-size, "
+            "--model, --set, --class-weight and column declarations go with DATA alone"
         )
+    if batch_size and (folds or repeats):
+        raise InputError("--batch-size makes one pass, so it excludes --folds and --repeats")
     table = read_data(data, encoding, separator, decimal)
     if saved:
         model = with_combiner(mistwood.load(files[0]), combiner)
@@ -72,6 +78,7 @@ def evaluate(
             seed=seed,
             columns=rows.columns,
             classes=rows.classes,
+            incremental="--batch-size" if batch_size else None,
         )
     if threshold is not None:
         model = with_threshold(model, threshold, rows.classes)
@@ -84,6 +91,7 @@ def evaluate(
             repeats=repeats or 1,
             seed=seed,
             time=time,
+            batch_size=batch_size,
             sample_weight=rows.table.weights,
             fitted=saved,
             progress=True,

@@ -22,9 +22,12 @@ def build_model(
     columns: Mapping[str, Any],
     classes: Iterable[Any],
     out_of_bag: bool = False,
-    incremental: bool = False,
+    incremental: str | None = None,
 ) -> Any:
-    """An unfitted estimator. `settings` have the last word over the other options."""
+    """An unfitted estimator. `settings` have the last word over the other options.
+
+    `incremental` is the option, if any, that calls for a model that keeps its rows.
+    """
     from mistwood.estimators.parameters import check_parameters
 
     kind = kind or next(iter(KINDS))
@@ -35,23 +38,22 @@ def build_model(
     defaults = {"oob_score": out_of_bag, "random_state": seed, "verbose": 1}
     chosen = {name: value for name, value in defaults.items() if name in known}
     if class_weight is not None:
-        _require("class_weight", kind, known)
+        _require("--class-weight", "class_weight", kind, known)
         model.set_params(class_weight=_class_weights(class_weight, list(classes)))
     if incremental:
-        _require("incremental", kind, known)
+        _require(incremental, "incremental", kind, known)
         chosen["incremental"] = True
     chosen.update(_setting(text, known) for text in settings or ())
     check_parameters(chosen)
     return with_combiner(model, combiner).set_params(**chosen)
 
 
-def _require(parameter: str, kind: str, known: Mapping[str, Any]) -> None:
+def _require(option: str, parameter: str, kind: str, known: Mapping[str, Any]) -> None:
     """Refuse the option that sets `parameter`, if this kind of model has none."""
     if parameter not in known:
         able = [other for other in KINDS if parameter in estimator_class(other)().get_params()]
         raise InputError(
-            f"--{parameter.replace('_', '-')} does not apply to {kind}; "
-            f"it goes with --model {', '.join(able)}"
+            f"{option} does not apply to {kind}; it goes with --model {', '.join(able)}"
         )
 
 

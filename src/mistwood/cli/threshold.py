@@ -27,6 +27,10 @@ class Thresholded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.estimator.fit(X, y, sample_weight=sample_weight)
         return self
 
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        self.estimator.partial_fit(X, y, classes=classes, sample_weight=sample_weight)
+        return self
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self.estimator, "classes_")
 

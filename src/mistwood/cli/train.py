@@ -55,7 +55,7 @@ def train(
         columns=rows.columns,
         classes=rows.classes,
         out_of_bag=True,
-        incremental=incremental,
+        incremental="--incremental" if incremental else None,
     )
     with errors_in(data, rows.table):
         model.fit(rows.X, rows.y, sample_weight=rows.table.weights)

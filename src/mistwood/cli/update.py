@@ -15,12 +15,26 @@ from mistwood.errors import InputError, notify
 if TYPE_CHECKING:
     from mistwood.cli.target import Labelled
 
+_NOTHING_LEARNT: dict[str, Any] = {
+    "learnt": 0,
+    "skipped": 0,
+    "first_learnt_line": None,
+    "new_classes": [],
+    "accuracy": None,
+}
+
 
 def update(
     model_file: Annotated[
         Path, Argument(metavar="MODEL", help="A file that train --incremental wrote.")
     ],
-    data: options.Data,
+    data: Annotated[
+        str | None,
+        Argument(metavar="[DATA]", help="A table of new rows, or - for standard input."),
+    ] = None,
+    full: Annotated[
+        bool, Option("--full", help="Regrow everything from the kept rows, after learning DATA.")
+    ] = False,
     target: Annotated[
         str | None, Option(metavar="COL", help="The column of labels. By default, the model's.")
     ] = None,
@@ -37,17 +51,25 @@ def update(
 ) -> None:
     """Teach a saved model new rows, skipping batches that it has learnt."""
     from mistwood.cli.data import read_data
+    from mistwood.cli.history import recent_batches
     from mistwood.cli.target import split_for_model
 
     if learn_all and skip_matching:
         raise BadParameter("--learn-all and --skip-matching exclude each other")
-    table = read_data(data, encoding, separator, decimal)
+    if data is None and not full:
+        raise BadParameter("give DATA to learn, or --full to regrow from the kept rows")
+    table = None if data is None else read_data(data, encoding, separator, decimal)
     with _locked(model_file):
         model = _load_incremental(model_file)
-        rows = split_for_model(data, table, target, model)
-        facts = {"model": str(model_file)} | _learn(model, data, rows, learn_all, skip_matching)
-        if facts["learnt"]:
+        facts = {"model": str(model_file), **_NOTHING_LEARNT, "regrown": full}
+        if data is not None and table is not None:
+            rows = split_for_model(data, table, target, model)
+            facts |= _learn(model, data, rows, learn_all, skip_matching)
+        if full:
+            model.regrow()
+        if facts["learnt"] or full:
             mistwood.save(model, model_file)
+    facts |= {"kept": len(model.model_.memory.rows), "history": recent_batches(model)}
     print_summary(_sentences(facts), facts, as_json)
 
 
@@ -87,22 +109,23 @@ def _learn(
     from mistwood.cli.batches import counted_rows, learnt_rows, note_ids
     from mistwood.cli.classes import as_classes
     from mistwood.cli.data import errors_in
+    from mistwood.cli.history import score_and_learn
 
     classes = model.classes_.tolist()
     with errors_in(data, rows.table):
         rows = rows._replace(y=as_classes(rows.y, classes))
         counted = counted_rows(model, rows)
         wanted = counted if learn_all else counted & ~learnt_rows(model, rows, skip_matching)
-    new = rows.filter(wanted)
+    new, accuracy = rows.filter(wanted), None
     if wanted.any():
         with errors_in(data, new.table):
-            model.partial_fit(new.X, new.y, sample_weight=new.table.weights)
+            accuracy = score_and_learn(model, new)
         note_ids(model, new)
     return {
         "learnt": int(wanted.sum()),
         "skipped": int(counted.sum() - wanted.sum()),
         "first_learnt_line": int(new.table.lines[0]) if wanted.any() else None,
-        "kept": len(model.model_.memory.rows),
+        "accuracy": accuracy,
         "new_classes": [label for label in model.classes_.tolist() if label not in classes],
     }
 
@@ -114,15 +137,32 @@ def _sentences(facts: dict[str, Any]) -> str:
             f"Skipped {_rows(facts['skipped'])} that the model had learnt; "
             "--learn-all counts them again."
         )
-    if not facts["learnt"]:
+    if not facts["learnt"] and not facts["regrown"]:
         return "\n".join([*lines, f"Nothing new to learn, so {facts['model']} is unchanged."])
-    lines.append(
+    if facts["learnt"]:
+        lines += _batch_sentences(facts)
+    if facts["regrown"]:
+        lines.append(f"Regrew the model from the {_rows(facts['kept'])} that it keeps.")
+    return "\n".join([*lines, f"Saved to {facts['model']}"])
+
+
+def _batch_sentences(facts: dict[str, Any]) -> list[str]:
+    lines = [
         f"Learnt {_rows(facts['learnt'])}, starting on line {facts['first_learnt_line']}. "
         f"The model now keeps {facts['kept']:,}."
-    )
+    ]
+    if facts["accuracy"] is not None:
+        lines.append(f"Accuracy on this batch before learning it: {facts['accuracy']:.1%}")
+    if earlier := facts["history"][:-1]:
+        lines.append(f"Earlier batches, oldest first: {', '.join(map(_batch_score, earlier))}")
     if facts["new_classes"]:
         lines.append(f"New classes: {', '.join(map(repr, facts['new_classes']))}")
-    return "\n".join([*lines, f"Saved to {facts['model']}"])
+    return lines
+
+
+def _batch_score(batch: dict[str, Any]) -> str:
+    accuracy = "unscored" if batch["accuracy"] is None else f"{batch['accuracy']:.1%}"
+    return f"{accuracy} ({_rows(batch['rows'])})"
 
 
 def _rows(count: int) -> str:

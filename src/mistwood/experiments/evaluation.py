@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from mistwood.experiments.predictions import Outcomes, find_class, pool, seeded_
 from mistwood.experiments.readers import table_reader
 from mistwood.experiments.repeated_rows import mark_repeats
 from mistwood.experiments.scorecard import Scorecard, score, with_repeats
-from mistwood.experiments.time_order import forward_folds, read_times
+from mistwood.experiments.time_order import forward_folds, read_times, stream_batches
 from mistwood.progress import track
 
 Weights = NDArray[np.float64] | None
@@ -43,6 +44,7 @@ def evaluate(
     seed: int = 0,
     groups: Any = None,
     time: Any = None,
+    batch_size: int | None = None,
     sample_weight: Any = None,
     fitted: bool = False,
     progress: bool = False,
@@ -63,6 +65,9 @@ def evaluate(
     time
         A column's name, or a number or date for each row. Each fold then tests one period after
         training on the earlier ones, and the first period is never tested.
+    batch_size
+        Use no folds: predict this many rows, learn them with `partial_fit`, and go on, in the
+        order of `time` or else of the rows. The first batch is never tested.
     sample_weight
         A weight for each row, in training and in the scores.
     fitted
@@ -82,6 +87,8 @@ def evaluate(
     check_lengths(X, time=None if isinstance(time, str) else time)
     if time is not None and (fitted or repeats != 1):
         raise InputError("time gives one fixed set of folds, so it excludes repeats and fitted")
+    if batch_size is not None and (fitted or repeats != 1 or groups is not None):
+        raise InputError("batch_size makes one pass, so it excludes repeats, groups and fitted")
     weights = _read_weights(sample_weight)
     if fitted:
         return _score_fitted(model, X, labels, weights)
@@ -90,6 +97,11 @@ def evaluate(
     reader = table_reader(model)
     columns = getattr(reader, "columns", None)
     schema = None if reader is None else read_whole_table(X, columns)
+    if batch_size is not None:
+        times = None if time is None else read_times(X, time, columns)
+        with _warnings_once(drop_notices=reader is not None):
+            copy = seeded_clone(model, seed)
+            return _score_stream(copy, X, y, labels, weights, times, batch_size, progress)
     numbers = declared_groups(X, schema) if groups is None else number_groups(groups)
     if time is None:
         seeds = range(seed, seed + repeats)
@@ -145,17 +157,55 @@ def _score_fitted(model: Any, X: Any, labels: Labels, weights: Weights) -> Score
     return score(_weigh(outcomes, weights), classes, "The model as fitted", notes)
 
 
+def _score_stream(
+    model: Any,
+    X: Any,
+    y: Any,
+    labels: Labels,
+    weights: Weights,
+    times: NDArray[np.float64] | None,
+    batch_size: int,
+    progress: bool,
+) -> Scorecard:
+    """Predict each batch but the first, and then learn it."""
+    if not hasattr(model, "partial_fit"):
+        hint = "; give it incremental=True" if hasattr(model, "incremental") else ""
+        raise InputError(f"batch_size needs partial_fit, which {type(model).__name__} lacks{hint}")
+    places = np.arange(len(labels.codes))
+    counted = places if weights is None else places[weights > 0]
+    order = places.astype(np.float64) if times is None else times
+    steps = list(pairwise(stream_batches(order, counted, batch_size)))
+    parts = []
+    for past, coming in track(steps, len(steps), "Predicting, then learning", progress):
+        options = _weight_options(model, weights, past)
+        with _rows_of_whole_table(past):
+            batch = take_rows(X, past), take_rows(y, past)
+            model.partial_fit(*batch, classes=labels.classes, **options)
+        parts.append(_test_rows(model, X, labels, coming))
+    by = "row" if times is None else "time"
+    method = f"Predict-then-learn in {by} order, in batches of {batch_size:,}"
+    return score(_weigh(pool(parts), weights), labels.classes.tolist(), method, [])
+
+
 def read_whole_table(X: Any, columns: Any) -> Schema:
     """Raise errors and give notices that speak of the whole table. No fold uses what is read."""
     return learn_cells(X, columns)[0]
 
 
 def _run_fold(model: Any, X: Any, y: Any, labels: Labels, weights: Weights, fold: Fold) -> Outcomes:
-    options = {} if weights is None else {_weight_parameter(model): weights[fold.train]}
+    options = _weight_options(model, weights, fold.train)
     with _rows_of_whole_table(fold.train):
         model.fit(take_rows(X, fold.train), take_rows(y, fold.train), **options)
-    with _rows_of_whole_table(fold.test):
-        return try_model(model, take_rows(X, fold.test), fold.test, labels, labels.classes.tolist())
+    return _test_rows(model, X, labels, fold.test)
+
+
+def _test_rows(model: Any, X: Any, labels: Labels, rows: Rows) -> Outcomes:
+    with _rows_of_whole_table(rows):
+        return try_model(model, take_rows(X, rows), rows, labels, labels.classes.tolist())
+
+
+def _weight_options(model: Any, weights: Weights, rows: Rows) -> dict[str, Any]:
+    return {} if weights is None else {_weight_parameter(model): weights[rows]}
 
 
 def _weight_parameter(model: Any) -> str:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,22 @@ def forward_folds(times: NDArray[np.float64], folds: int, groups: Rows | None) -
             )
         plan.append(Fold(train, test))
     return plan
+
+
+def stream_batches(times: NDArray[np.float64], rows: Rows, batch_size: int) -> list[Rows]:
+    """Cut `rows` into batches in time order. A batch runs on to hold all the rows of one time."""
+    require_count("batch_size", batch_size, least=1)
+    order = rows[np.argsort(times[rows], kind="stable")]
+    ordered, edges = times[order], [0]
+    while edges[-1] < len(order):
+        last = min(edges[-1] + batch_size, len(order)) - 1
+        edges.append(int(np.searchsorted(ordered, ordered[last], side="right")))
+    if len(edges) < 3:
+        raise InputError(
+            f"all {len(order)} rows fall in the first batch, so none is left to predict; "
+            "use a smaller batch size, or a time that varies"
+        )
+    return [order[start:stop] for start, stop in pairwise(edges)]
 
 
 def _periods(times: NDArray[np.float64], count: int) -> Rows:
