@@ -1,5 +1,6 @@
 """A file as a batch: leaving out the rows that a model has learnt, and noting the others' ids."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import polars as pl
 from mistwood.cells.labels import read_labels
 from mistwood.cli.target import Labelled
 from mistwood.errors import InputError
-from mistwood.estimators.weights import read_weights, weigh_classes
+from mistwood.estimators.weights import read_weights
 from mistwood.learners.ledger import NO_IDS
 from mistwood.learners.recognition import IdsDigest, match_kept, recognise
 from mistwood.learners.row_hashes import hash_rows, hash_text
@@ -20,8 +21,12 @@ _IDS_DIGESTS = 2**32 - 1
 
 def counted_rows(model: Any, rows: Labelled) -> Array:
     """Mark the rows with a weight above 0, which are all that a ledger knows of."""
-    weights = read_weights(rows.table.weights, len(rows.y))
-    return weigh_classes(weights, read_labels(rows.y), getattr(model, "class_weight", None)) > 0
+    counted: Array = read_weights(rows.table.weights, len(rows.y)) > 0
+    if isinstance(class_weight := getattr(model, "class_weight", None), Mapping):
+        labels = read_labels(rows.y)
+        weighty = np.array([class_weight.get(label, 1) > 0 for label in labels.classes.tolist()])
+        counted &= np.bincount(labels.row, weighty[labels.code]) > 0
+    return counted
 
 
 def learnt_rows(model: Any, rows: Labelled, skip_matching: bool) -> Array:
