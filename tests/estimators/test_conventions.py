@@ -22,6 +22,8 @@ ESTIMATORS = [
     FuzzyForestClassifier(n_estimators=10),
     FuzzyID3Classifier(),
     FuzzyID3ForestClassifier(10),
+    FuzzyForestClassifier(10, incremental=True),
+    FuzzyID3ForestClassifier(10, incremental=True),
     *(
         kind(incremental=flag)
         for kind in (RLID3Classifier, RLID3EnsembleClassifier)

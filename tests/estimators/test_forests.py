@@ -62,3 +62,46 @@ def test_weighted_combiners_score_coin_flips_at_chance_out_of_bag():
         forest.fit(rng.normal(size=(100, 4)), np.arange(100) % 2).oob_score_ for _ in range(20)
     ]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.04)
+
+
+def feed(model, X, y, size):
+    for start in range(0, len(y), size):
+        model.partial_fit(X[start : start + size], y[start : start + size])
+    return model
+
+
+@both
+def test_regrowing_gives_what_fit_gives(forest):
+    X, y = lab_table(300)
+    grown = feed(forest(9, incremental=True, class_weight="balanced", random_state=0), X, y, 70)
+    fitted = forest(9, class_weight="balanced", random_state=0).fit(X, y)
+    np.testing.assert_array_equal(grown.regrow().predict_proba(X), fitted.predict_proba(X))
+    assert grown.history_["rows"].to_list() == [70, 70, 70, 20]
+
+
+@both
+def test_a_small_batch_regrows_a_few_trees_and_is_scored_first(forest):
+    X, y = lab_table(1020)
+    model = forest(50, incremental=True, random_state=0).fit(X[:1000], y[:1000])
+    before, accuracy = model.model_.forest.trees, model.score(X[1000:], y[1000:])
+    after = model.partial_fit(X[1000:], y[1000:]).model_.forest.trees
+    assert 3 <= sum(old is not new for old, new in zip(before, after, strict=True)) <= 8
+    assert model.history_.rows() == [(20, pytest.approx(accuracy))]
+
+
+@both
+def test_a_new_level_and_class_that_sort_first_leave_old_answers_standing(forest):
+    X, y = [["m"], ["n"], ["o"]] * 200, ["x", "y", "z"] * 200
+    model = forest(30, incremental=True, all_combiners=True, random_state=0).fit(X, y)
+    assert model.partial_fit([["a"]], ["b"]).predict(X[:3]).tolist() == y[:3]
+    assert feed(model, [["a"]] * 20, ["b"] * 20, 2).predict([["a"], ["n"]]).tolist() == ["b", "y"]
+
+
+@both
+def test_a_window_follows_a_reversal_and_keeps_only_its_rows(forest):
+    X = np.random.default_rng(0).normal(size=(2500, 2))
+    y = (X[:, 0] > 0) ^ (np.arange(2500) >= 2000)
+    model = feed(forest(10, incremental=True, window=1000, random_state=0), X, y, 50)
+    accuracy = model.history_["accuracy"]
+    assert (accuracy[39] < 0.2, accuracy[-6:].min() > 0.85) == (True, True)
+    np.testing.assert_array_equal(model.model_.memory.rows.numbers, X[1500:])

@@ -13,7 +13,7 @@ from mistwood.estimators.catalogue import KINDS, estimator_class
 pytestmark = pytest.mark.filterwarnings("ignore::mistwood.InputNotice")
 
 
-@pytest.fixture(params=[kind for kind in KINDS if kind != "fuzzy-id3" and "rlid3" in kind])
+@pytest.fixture(params=[kind for kind in KINDS if kind != "fuzzy-id3"])
 def model(request):
     estimator = estimator_class(request.param)(incremental=True)
     few = {"n_estimators": 12, "random_state": 0}

@@ -17,7 +17,7 @@ from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError, notify
 from mistwood.estimators.parameters import check_parameters
-from mistwood.estimators.weights import read_weights, weigh_classes
+from mistwood.estimators.weights import check_class_weight, read_weights
 from mistwood.learners.model import Model
 from mistwood.learners.training import Run, Training
 from mistwood.threads import count_threads
@@ -75,7 +75,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
             labels = labels.among(join_classes(labels.classes, labels.classes, classes))
         schema, cells = learn_cells(X, self.columns)
         training = self._weighed(schema, cells, labels, sample_weight)
-        counted = np.flatnonzero(training.weights)
+        counted = np.flatnonzero(training.row_weights)
         if not len(counted):
             raise InputError("Every sample weight is zero, so there is nothing to learn from.")
         if len(counted) < len(training):
@@ -84,7 +84,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         name = getattr(y, "name", None)
         self._adopt(model, column_names(X) is not None, name if isinstance(name, str) else None)
         if out_of_bag is not None:
-            self._score_out_of_bag(out_of_bag, training, counted, len(cells))
+            judged = np.arange(len(training) - len(out_of_bag), len(training))  # a window's rows
+            self._score_out_of_bag(
+                out_of_bag, training.labels.take(judged), counted[judged], len(cells)
+            )
         return self
 
     def _weighed(
@@ -92,8 +95,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
     ) -> Training:
         _check_lengths(len(cells), labels)
         weights = read_weights(sample_weight, len(cells))
-        weights = weigh_classes(weights, labels, getattr(self, "class_weight", None))
-        return Training(schema, cells, labels, weights)
+        class_weight = getattr(self, "class_weight", None)
+        if not getattr(self, "incremental", False):  # or else the class may be yet to come
+            check_class_weight(class_weight, labels.classes.tolist())
+        return Training(schema, cells, labels, weights, class_weight)
 
     def _run(self) -> Run:
         seed = getattr(self, "random_state", 0)
@@ -113,15 +118,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
             self.feature_names_in_ = np.array(model.schema.names, object)
 
     def _score_out_of_bag(
-        self, chances: Array, training: Training, counted: Array, n_rows: int
+        self, chances: Array, labels: Labels, counted: Array, n_rows: int
     ) -> None:
         voted = np.flatnonzero(~np.isnan(chances[:, 0]))
         if len(voted) < len(chances):
             notify(
                 f"{len(chances) - len(voted)} rows were out of no tree's bag, and have no score."
             )
-        right = training.truth(voted)[np.arange(len(voted)), chances[voted].argmax(axis=1)]
-        self.oob_score_ = float(right.mean()) if len(voted) else np.nan
+        labels, chosen = labels.take(voted), chances[voted].argmax(axis=1)
+        right = labels.share[chosen[labels.row] == labels.code].sum()
+        self.oob_score_ = float(right / len(voted)) if len(voted) else np.nan
         self.oob_decision_function_ = np.full((n_rows, chances.shape[1]), np.nan)
         self.oob_decision_function_[counted] = chances
 

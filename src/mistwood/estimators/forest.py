@@ -1,31 +1,65 @@
-"""What the two fuzzy forests share: combiners, and out-of-bag scores."""
+"""What the two fuzzy forests share: combiners, out-of-bag scores and updates."""
 
 from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from mistwood.errors import notify
-from mistwood.estimators.base import TableClassifier, accuracy
+from mistwood.errors import InputError, notify
+from mistwood.estimators.base import accuracy
+from mistwood.estimators.incremental import IncrementalClassifier
 from mistwood.estimators.parameters import check_parameters
+from mistwood.learners.ledger import Ledger
+from mistwood.learners.memory import Batch, Memory
 from mistwood.learners.model import Model
-from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.renewal import Recipe, Renewal
 from mistwood.learners.training import Run, Training
 from mistwood.trees.jit import Array
 from mistwood.voting.combiners import COMBINERS
 
 
-class FuzzyForest(TableClassifier):
+class FuzzyForest(IncrementalClassifier):
     combiner: str
     oob_score: bool
+    window: int | None
+    class_weight: Any
 
     @abstractmethod
-    def _grow(self, training: Training, run: Run) -> OutOfBag: ...
+    def _recipe(self) -> Recipe: ...
+
+    def _renewal(self) -> Renewal:
+        if self.window is not None and not self.incremental:
+            raise InputError("window needs incremental=True.")
+        return Renewal(self._recipe(), self.window, self.class_weight)
 
     def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
-        grown = self._grow(training, run)
-        return grown.model, grown.probabilities() if self.oob_score else None
+        renewal, kept = self._renewal(), training
+        if self.window is not None and len(training) > self.window:
+            kept = training.take(np.arange(len(training) - self.window, len(training)))
+        grown = renewal.recipe.learn(kept, run)
+        model = grown.model
+        if self.incremental:
+            model = renewal.start(model, kept, Ledger().after(training), run)
+        return model, grown.probabilities() if self.oob_score else None
+
+    def _update(self, memory: Memory, batch: Batch, run: Run) -> Model:
+        return self._renewal().update(self.current_model(), memory, batch, run)
+
+    def _afresh(self, memory: Memory, run: Run) -> Model:
+        return self._renewal().afresh(
+            self.model_, replace(memory, rows=memory.rows.newest(self.window)), run
+        )
+
+    @property
+    def history_(self) -> pl.DataFrame:
+        """Each batch after the first: its rows, and the accuracy on them before they were learnt."""
+        memory = self.model_.memory
+        if memory is None or memory.schedule is None:
+            raise AttributeError("Only a forest fitted with incremental=True has a history_.")
+        rows, accuracies = memory.schedule.history.T
+        return pl.DataFrame({"rows": rows.astype(np.int64), "accuracy": accuracies})
 
     def current_model(self) -> Model:
         """The combiner may be changed after fitting, since it changes no tree."""

@@ -4,9 +4,7 @@ from typing import Any
 
 from mistwood.estimators.forest import FuzzyForest
 from mistwood.learners.effort import Wishes
-from mistwood.learners.fuzzy_forest import learn_fuzzy_forest
-from mistwood.learners.out_of_bag import OutOfBag
-from mistwood.learners.training import Run, Training
+from mistwood.learners.fuzzy_forest import RampRecipe
 
 
 class FuzzyForestClassifier(FuzzyForest):
@@ -35,6 +33,10 @@ class FuzzyForestClassifier(FuzzyForest):
         "balanced", or a weight for each class.
     oob_score
         Whether to set `oob_score_` and `oob_decision_function_`.
+    incremental
+        Keep the training rows, and offer `partial_fit`.
+    window
+        With `incremental`, keep only this many of the newest rows, and follow drift.
     columns
         Declarations that override how columns are read.
     unknown_levels
@@ -68,6 +70,8 @@ class FuzzyForestClassifier(FuzzyForest):
         all_combiners: bool = False,
         class_weight: Any = None,
         oob_score: bool = False,
+        incremental: bool = False,
+        window: int | None = None,
         columns: Any = None,
         unknown_levels: str = "missing",
         n_jobs: int | None = -1,
@@ -76,5 +80,5 @@ class FuzzyForestClassifier(FuzzyForest):
     ) -> None:
         self._keep(locals())
 
-    def _grow(self, training: Training, run: Run) -> OutOfBag:
-        return learn_fuzzy_forest(training, self._wishes(Wishes), run)
+    def _recipe(self) -> RampRecipe:
+        return RampRecipe(self._wishes(Wishes))

@@ -5,9 +5,8 @@ from typing import Any
 from mistwood.estimators.base import TableClassifier
 from mistwood.estimators.forest import FuzzyForest
 from mistwood.estimators.partitioned import Partitioned
-from mistwood.learners.fuzzy_id3 import ID3Wishes, learn_fuzzy_id3_forest, learn_fuzzy_id3_tree
+from mistwood.learners.fuzzy_id3 import ID3Recipe, ID3Wishes, learn_fuzzy_id3_tree
 from mistwood.learners.model import Model
-from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.training import Run, Training
 
 
@@ -47,6 +46,8 @@ class FuzzyID3ForestClassifier(Partitioned, FuzzyForest):
         max_purity: float = 1.0,
         class_weight: Any = None,
         oob_score: bool = False,
+        incremental: bool = False,
+        window: int | None = None,
         columns: Any = None,
         unknown_levels: str = "missing",
         n_jobs: int | None = -1,
@@ -55,8 +56,8 @@ class FuzzyID3ForestClassifier(Partitioned, FuzzyForest):
     ) -> None:
         self._keep(locals())
 
-    def _grow(self, training: Training, run: Run) -> OutOfBag:
-        return learn_fuzzy_id3_forest(training, self._wishes(ID3Wishes), run)
+    def _recipe(self) -> ID3Recipe:
+        return ID3Recipe(self._wishes(ID3Wishes))
 
 
 class FuzzyID3Classifier(Partitioned, TableClassifier):

@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -31,6 +32,9 @@ class IncrementalClassifier(TableClassifier):
     @abstractmethod
     def _update(self, memory: Memory, batch: Batch, run: Run) -> Model: ...
 
+    @abstractmethod
+    def _afresh(self, memory: Memory, run: Run) -> Model: ...
+
     @available_if(_keeps_rows)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows. They may bring new levels and classes, so `classes` is never needed.
@@ -42,10 +46,19 @@ class IncrementalClassifier(TableClassifier):
         check_parameters(vars(self))
         batch = self.read_batch(X, y, sample_weight, classes)
         if len(batch.new):
-            run = Run(0, self._threads(), bool(getattr(self, "verbose", 0)))
-            model = self._update(self._memory(), batch, run)
-            self._adopt(model, hasattr(self, "feature_names_in_"), self.target_name_)
+            self._renew(lambda memory, run: self._update(memory, batch, run))
         return self
+
+    def regrow(self) -> Self:
+        """Learn everything again from the kept rows, as `fit` would with the first seed."""
+        check_parameters(vars(self))
+        self._renew(self._afresh)
+        return self
+
+    def _renew(self, make: Callable[[Memory, Run], Model]) -> None:
+        memory = self._memory()
+        model = make(memory, Run(memory.seed, self._threads(), bool(getattr(self, "verbose", 0))))
+        self._adopt(model, hasattr(self, "feature_names_in_"), self.target_name_)
 
     def _memory(self) -> Memory:
         memory = self.current_model().memory
@@ -67,11 +80,15 @@ class IncrementalClassifier(TableClassifier):
             kept = RowStore.of(replace(old, schema=schema, cells=cells_now, labels=labels_now))
         new = self._weighed(schema, cells, labels.among(known), sample_weight)
         return Batch(
-            new.take(np.flatnonzero(new.weights)) if not new.weights.all() else new, kept, recoded
+            new.take(np.flatnonzero(new.row_weights)) if not new.row_weights.all() else new,
+            kept,
+            recoded,
         )
 
     def frozen(self) -> Self:
         """A copy that predicts the same, and holds none of the training rows."""
         frozen = copy.copy(self)
         frozen.incremental, frozen.model_ = False, replace(self.current_model(), memory=None)
+        if hasattr(frozen, "window"):
+            frozen.window = None
         return frozen

@@ -64,6 +64,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         "None or a number of threads, with -1 for all cores",
     ),
     "oblique": (_flag, "True or False"),
+    "window": (lambda v: v is None or _whole(v, 1), "None or a number of rows"),
     "oob_score": (_flag, "True or False"),
     "random_state": (
         lambda v: v is None or isinstance(v, np.random.RandomState) or _whole(v, 0, 2**32 - 1),

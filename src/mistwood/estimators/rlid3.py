@@ -8,7 +8,7 @@ from mistwood.estimators.incremental import IncrementalClassifier
 from mistwood.estimators.partitioned import Partitioned
 from mistwood.learners.memory import Batch, Memory
 from mistwood.learners.model import Model
-from mistwood.learners.rlid3 import RLID3Wishes, learn_rlid3, update_rlid3
+from mistwood.learners.rlid3 import RLID3Wishes, learn_rlid3, regrow_rlid3, update_rlid3
 from mistwood.learners.training import Run, Training
 from mistwood.trees.jit import Array
 
@@ -19,6 +19,9 @@ class _RLID3(Partitioned, IncrementalClassifier):
 
     def _update(self, memory: Memory, batch: Batch, run: Run) -> Model:
         return update_rlid3(self.model_, memory, batch, self._wishes(RLID3Wishes), run)
+
+    def _afresh(self, memory: Memory, run: Run) -> Model:
+        return regrow_rlid3(self.schema_, memory, self._wishes(RLID3Wishes), run)
 
 
 class RLID3Classifier(_RLID3):

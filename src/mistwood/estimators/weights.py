@@ -1,11 +1,10 @@
-"""`sample_weight` and `class_weight` as one weight per row."""
+"""Checks on `sample_weight` and `class_weight`."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from mistwood.cells.labels import Labels
 from mistwood.errors import InputError
 from mistwood.trees.jit import Array
 
@@ -26,21 +25,9 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     return weights
 
 
-def weigh_classes(weights: Array, labels: Labels, class_weight: Any) -> Array:
-    """A row with a set of classes gets the mean of their weights, by its shares."""
-    if class_weight is None:
-        return weights
+def check_class_weight(class_weight: Any, classes: list[Any]) -> None:
+    """A fold may lack a class, so an unknown one is a mistake only if another then has no weight."""
     if isinstance(class_weight, Mapping):
-        factors = _declared(class_weight, labels.classes.tolist())
-    else:
-        totals = np.bincount(labels.code, weights[labels.row] * labels.share, len(labels.classes))
-        factors = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0)
-    return weights * np.bincount(labels.row, factors[labels.code] * labels.share)
-
-
-def _declared(class_weight: Mapping[Any, float], classes: list[Any]) -> Array:
-    strangers = [label for label in class_weight if label not in classes]
-    # A fold may lack a class, so a stranger is a mistake only if some class then has no weight.
-    if strangers and any(label not in class_weight for label in classes):
-        raise InputError(f"class_weight names {strangers[0]!r}, but the classes are {classes}.")
-    return np.array([class_weight.get(label, 1) for label in classes], np.float64)
+        strangers = [label for label in class_weight if label not in classes]
+        if strangers and any(label not in class_weight for label in classes):
+            raise InputError(f"class_weight names {strangers[0]!r}, but the classes are {classes}.")

@@ -16,7 +16,7 @@ from mistwood.encoding.partitions import Partition
 from mistwood.encoding.scores import Knots, Scales
 from mistwood.errors import InputError
 from mistwood.learners.ledger import Ledger
-from mistwood.learners.memory import Memory
+from mistwood.learners.memory import Memory, Schedule
 from mistwood.learners.model import Model
 from mistwood.learners.planting import Plan
 from mistwood.learners.row_store import RowStore
@@ -30,6 +30,7 @@ PARTS: dict[str, Any] = {
         Column,
         Forest,
         Knots,
+        Schedule,
         Directions,
         Factors,
         Plan,

@@ -1,5 +1,8 @@
 """The default forest: encode the cells, grow soft trees, and tune their vote out of bag."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from mistwood.encoding.lane_table import LaneTable
@@ -24,20 +27,38 @@ MANY_LEVELS = 16
 LEAST_CANDIDATES = {True: (16, 0, 0), False: (6, 16, 24)}
 
 
-def learn_fuzzy_forest(training: Training, wishes: Wishes, run: Run) -> OutOfBag:
-    rng = np.random.default_rng(run.seed)
-    encoder, plan = make_plan(training, wishes.oblique, rng, run)
-    table = LaneTable(plan.feature, encoder.n_levels, len(training))
-    table.add(training.cells, encoder.encode, run.threads)
-    nursery = ramp_nursery(training.sample, table, plan, wishes)
-    seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
-    forest, bags = grow_forest(nursery, seeds, run)
-    reliance = measure_reliance(forest, len(encoder.n_levels))
-    voting = Voting(np.ones(len(seeds), np.float32), by_size(len(training), 0.04, 0.15), reliance)
-    model = Model(training.schema, training.labels.classes, encoder, forest, voting)
-    kinds = np.array([plan.kind(member) for member, _ in seeds])
-    tuned = OutOfBag.of(model, training, bags, run).tuned(kinds, rng)
-    return tuned.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
+@dataclass(frozen=True)
+class RampRecipe:
+    wishes: Wishes
+
+    def learn(self, training: Training, run: Run) -> OutOfBag:
+        rng, wishes = np.random.default_rng(run.seed), self.wishes
+        encoder, plan = make_plan(training, wishes.oblique, rng, run)
+        table = LaneTable(plan.feature, encoder.n_levels, len(training))
+        table.add(training.cells, encoder.encode, run.threads)
+        nursery = ramp_nursery(training.sample, table, plan, wishes)
+        seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
+        forest, bags = grow_forest(nursery, seeds, run)
+        reliance = measure_reliance(forest, len(encoder.n_levels))
+        voting = Voting(
+            np.ones(len(seeds), np.float32), by_size(len(training), 0.04, 0.15), reliance
+        )
+        model = Model(training.schema, training.labels.classes, encoder, forest, voting, plan=plan)
+        kinds = np.array([plan.kind(member) for member, _ in seeds])
+        tuned = OutOfBag.of(model, training, bags, run).tuned(kinds, rng)
+        return tuned.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
+
+    def nursery(
+        self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
+    ) -> Nursery:
+        assert model.plan
+        table = shortcuts.pop("lanes", None)
+        if table is None or not table.has_room(len(training) - table.count):
+            # The encoding is learnt again before the rows can double.
+            table = LaneTable(model.plan.feature, model.encoder.n_levels, 2 * len(training))
+        table.add(training.cells.take(slice(table.count, None)), model.encoder.encode, run.threads)
+        shortcuts["lanes"] = table
+        return ramp_nursery(training.sample, table, model.plan, self.wishes)
 
 
 def lane_layout(table: LaneTable, blocks: Array) -> Layout:

@@ -1,7 +1,8 @@
 """The fuzzy random forest of Bonissone, Cadenas, Garrido and Díaz-Valladares, and its tree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -35,21 +36,36 @@ class ID3Wishes:
     all_combiners: bool = False
 
 
-def learn_fuzzy_id3_forest(training: Training, wishes: ID3Wishes, run: Run) -> OutOfBag:
-    encoder = learn_sets(training, wishes.partitions, run)
-    features, sample, n_rows = encoder.encode(training.cells), training.sample, len(training)
+@dataclass(frozen=True)
+class ID3Recipe:
+    wishes: ID3Wishes
 
-    def bootstrap(_: int, seed: int) -> Sample:
-        drawn = np.bincount(np.random.default_rng(seed).integers(n_rows, size=n_rows), None, n_rows)
-        return sample._replace(weight=sample.weight * drawn.astype(np.float32)[sample.row])
+    def learn(self, training: Training, run: Run) -> OutOfBag:
+        wishes, rng = self.wishes, np.random.default_rng(run.seed)
+        encoder = learn_sets(training, wishes.partitions, run)
+        bare = Model(training.schema, training.labels.classes, encoder, Forest(()), _voting(wishes))
+        nursery = self.nursery(bare, training, run, {})
+        seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
+        forest, bags = grow_forest(nursery, seeds, run)
+        grown = OutOfBag.of(replace(bare, forest=forest), training, bags, run)
+        return grown.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
 
-    nursery = Nursery(bootstrap, lambda: _make_grower(features, sample, wishes))
-    rng = np.random.default_rng(run.seed)
-    seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
-    forest, bags = grow_forest(nursery, seeds, run)
-    model = Model(training.schema, training.labels.classes, encoder, forest, _voting(wishes))
-    grown = OutOfBag.of(model, training, bags, run)
-    return grown.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
+    def nursery(
+        self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
+    ) -> Nursery:
+        features, sample, n_rows = (
+            model.encoder.encode(training.cells),
+            training.sample,
+            len(training),
+        )
+
+        def bootstrap(_: int, seed: int) -> Sample:
+            drawn = np.bincount(
+                np.random.default_rng(seed).integers(n_rows, size=n_rows), None, n_rows
+            )
+            return sample._replace(weight=sample.weight * drawn.astype(np.float32)[sample.row])
+
+        return Nursery(bootstrap, lambda: _make_grower(features, sample, self.wishes))
 
 
 def learn_fuzzy_id3_tree(training: Training, wishes: ID3Wishes, run: Run) -> Model:

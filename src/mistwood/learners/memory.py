@@ -11,12 +11,24 @@ from mistwood.trees.jit import Array
 
 
 @dataclass(frozen=True)
+class Schedule:
+    """Where a fuzzy forest stands in renewing its trees. The first three are per tree."""
+
+    clocks: Array
+    weights: Array  # before recent errors are counted
+    errors: Array  # on recent rows, before they were learnt; only with a window
+    rows_since: int  # the encoding was learnt
+    history: Array  # batches × (rows, accuracy before they were learnt)
+
+
+@dataclass(frozen=True)
 class Memory:
     rows: RowStore
     ledger: Ledger
     seed: int
     encoded_rows: int  # how many rows the encoding was learnt from
     held_out: Array | None = None  # RLID3's members × rows
+    schedule: Schedule | None = None
 
     @cached_property
     def shortcuts(self) -> dict[str, Any]:
@@ -35,4 +47,4 @@ class Batch(NamedTuple):
 
     new: Training
     kept: RowStore
-    recoded: bool  # whether levels, classes or kept cells changed, which outdates every tree
+    recoded: bool  # whether levels, classes or kept cells changed

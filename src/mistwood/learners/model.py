@@ -11,6 +11,7 @@ from mistwood.cells.table import Cells
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.learners.memory import Memory
+from mistwood.learners.planting import Plan
 from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest
@@ -32,6 +33,7 @@ class Model:
     forest: Forest
     voting: Voting
     memory: Memory | None = None
+    plan: Plan | None = None  # of the default forest
 
     def probabilities(self, cells: Cells, threads: int = 1) -> Array:
         """Rows × classes."""

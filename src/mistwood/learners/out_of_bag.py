@@ -56,7 +56,7 @@ class OutOfBag:
 
     @cached_property
     def _weights(self) -> Array:
-        return self.training.weights / self.training.weights.mean()
+        return self.training.row_weights / self.training.row_weights.mean()
 
     def _poll(self, rows: Array, in_bag: bool = False) -> Poll:
         item = self._item[rows]
@@ -108,13 +108,9 @@ class OutOfBag:
         """With the weights that `combiner` needs, or that any could need."""
         weighting = COMBINERS[combiner].weighting
         errors = (
-            self._errors()
-            if everything or weighting not in (EQUAL, LOCAL)
-            else [None] * (FOLDS + 1)
+            self.errors() if everything or weighting not in (EQUAL, LOCAL) else [None] * (FOLDS + 1)
         )
-        error_trees = (
-            self._error_trees(nursery, seeds) if everything or weighting == LOCAL else None
-        )
+        error_trees = self.error_trees(nursery, seeds) if everything or weighting == LOCAL else None
         votings = (
             replace(voting, combiner=combiner, errors=own, error_trees=error_trees)
             for voting, own in zip(self.votings, errors, strict=True)
@@ -131,7 +127,7 @@ class OutOfBag:
         )
         return np.concatenate(list(batches), axis=1)
 
-    def _errors(self) -> Array:
+    def errors(self) -> Array:
         """Votings × trees. A tree that left no row out gets the mean error."""
         labels = self.training.labels
         weights = self._fold_weights(labels.row) * labels.share
@@ -147,15 +143,15 @@ class OutOfBag:
         )
         return np.where(asked > 0, wrong / np.maximum(asked, 1e-300), usual)
 
-    def _error_trees(self, nursery: Nursery, seeds: Sequence[Seed]) -> Forest:
+    def error_trees(self, nursery: Nursery, seeds: Sequence[Seed]) -> Forest:
         choices = self._choices(in_bag=True)
 
-        def grow(grower: Grower, member: int) -> Tree:
-            bag = nursery.draw_bag(*seeds[member])
-            right = choices[member, bag.row] == bag.label
+        def grow(grower: Grower, at: int) -> Tree:
+            (member, seed), bag = seeds[at], nursery.draw_bag(*seeds[at])
+            right = choices[at, bag.row] == bag.label
             order = np.argsort(right, kind="stable")
             relabelled = Sample(bag.row[order], right[order].astype(np.int64), bag.weight[order])
-            return grower(relabelled, member, seeds[member][1] + 1)
+            return grower(relabelled, member, seed + 1)
 
         return Forest(tuple(with_growers(nursery, grow, range(len(seeds)), self.run)))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mistwood.cells.schema import Schema
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import Batch, Memory
@@ -53,15 +54,21 @@ def update_rlid3(
     assert isinstance(encoder, SetEncoder)
     memory = replace(memory, rows=rows, ledger=memory.ledger.after(batch.new))
     if batch.recoded or (len(rows) >= 2 * memory.encoded_rows and not schema.n_levels.all()):
-        training, memory = rows.training(schema), replace(memory, encoded_rows=len(rows))
-        encoder = learn_sets(training, "crisp", replace(run, seed=memory.seed))
-        return _grow_anew(training, encoder, held_out, memory, wishes, run)
+        return regrow_rlid3(schema, memory, wishes, run)
     if members is None:
         kept = batch.kept.training(schema)
         members = Members(kept, encoder, held_out, wishes.lookahead, remember=True)
     members.add(batch.new)
     forest = members.grow(model.forest, len(batch.kept.labels.row), run)
     return _weigh(replace(model, schema=schema, forest=forest, memory=memory), members, wishes)
+
+
+def regrow_rlid3(schema: Schema, memory: Memory, wishes: RLID3Wishes, run: Run) -> Model:
+    """From the kept rows, with new cuts and the same rows held out."""
+    training, memory = memory.rows.training(schema), replace(memory, encoded_rows=len(memory.rows))
+    return _grow_anew(
+        training, learn_sets(training, "crisp", run), memory.held_out, memory, wishes, run
+    )
 
 
 def _grow_anew(

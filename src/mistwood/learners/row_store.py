@@ -34,11 +34,22 @@ class RowStore:
         return cls(levels, numbers, cells.shapes, cells.mixtures, training.labels, training.weights)
 
     def training(self, schema: Schema) -> Training:
-        values = np.empty((len(self), len(schema.inputs)))
-        values[:, schema.n_levels > 0] = np.where(self.levels > 0, self.levels - 1.0, np.nan)
-        values[:, schema.n_levels == 0] = self.numbers
+        values = np.empty((len(self), len(schema.inputs))) if self.levels.size else self.numbers
+        if self.levels.size:
+            values[:, schema.n_levels > 0] = np.where(self.levels > 0, self.levels - 1.0, np.nan)
+            values[:, schema.n_levels == 0] = self.numbers
         return Training(
             schema, Cells(values, self.shapes, self.mixtures), self.labels, self.weights
+        )
+
+    def newest(self, count: int | None) -> "RowStore":
+        if count is None or len(self) <= count:
+            return self
+        rows = np.arange(len(self) - count, len(self))
+        cells = Cells(self.numbers, self.shapes, self.mixtures).take(rows)
+        labels, weights = self.labels.take(rows), self.weights[rows]
+        return RowStore(
+            self.levels[rows], cells.values, cells.shapes, cells.mixtures, labels, weights
         )
 
     def extended(self, batch: Training) -> "RowStore":

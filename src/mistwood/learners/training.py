@@ -1,7 +1,9 @@
 """What every learner is given."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +24,7 @@ class Training:
     cells: Cells
     labels: Labels
     weights: Array
+    class_weight: Any = None  # as the estimators take it
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -31,10 +34,29 @@ class Training:
         return len(self.labels.classes)
 
     @cached_property
+    def row_weights(self) -> Array:
+        """With the class weights. A row with a set of classes gets the mean of theirs."""
+        labels, class_weight = self.labels, self.class_weight
+        if class_weight is None:
+            return self.weights
+        if isinstance(class_weight, Mapping):
+            factors = np.array(
+                [class_weight.get(label, 1) for label in labels.classes.tolist()], float
+            )
+        else:
+            totals = np.bincount(
+                labels.code, self.weights[labels.row] * labels.share, self.n_classes
+            )
+            factors = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0)
+        return self.weights * np.bincount(labels.row, factors[labels.code] * labels.share)
+
+    @cached_property
     def sample(self) -> Sample:
         """The rows by class, with weights scaled so that a typical row weighs 1."""
         labels = self.labels
-        weights = np.clip(self.weights / np.median(self.weights), 1 / WEIGHT_RANGE, WEIGHT_RANGE)
+        weights = np.clip(
+            self.row_weights / np.median(self.row_weights), 1 / WEIGHT_RANGE, WEIGHT_RANGE
+        )
         order = np.argsort(labels.code.astype(np.int16), kind="stable")
         weights = (weights[labels.row] * labels.share)[order].astype(np.float32)
         return Sample(labels.row[order], labels.code[order], weights)
@@ -46,13 +68,17 @@ class Training:
         Weights that are mostly under 1 cannot be that, and are scaled up.
         """
         weights = np.clip(
-            self.weights / min(1, np.median(self.weights)), 1 / WEIGHT_RANGE, WEIGHT_RANGE
+            self.row_weights / min(1, np.median(self.row_weights)), 1 / WEIGHT_RANGE, WEIGHT_RANGE
         )
         return weights[self.labels.row] * self.labels.share
 
     def take(self, rows: Array) -> "Training":
         return Training(
-            self.schema, self.cells.take(rows), self.labels.take(rows), self.weights[rows]
+            self.schema,
+            self.cells.take(rows),
+            self.labels.take(rows),
+            self.weights[rows],
+            self.class_weight,
         )
 
     def truth(self, rows: Array) -> Array:

@@ -95,15 +95,24 @@ class Forest:
 
     @cached_property
     def most_nodes(self) -> int:
-        return max(len(tree.nodes) for tree in self.trees)
+        return int(self.directory[:, 0, 1].max())
 
     @cached_property
     def depth(self) -> int:
-        """The most tests on any path."""
+        """No path has more tests than this."""
         return max(int(tree.nodes["depth"].max()) for tree in self.trees)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.trees,)  # addresses must not travel to another process
+
+    def replacing(self, members: Array, others: "Forest") -> "Forest":
+        """With some trees swapped, and without looking at the rest again."""
+        new = dict(zip(members.tolist(), others.trees, strict=True))
+        forest = Forest(tuple(new.get(member, tree) for member, tree in enumerate(self.trees)))
+        directory = self.directory.copy()
+        directory[members] = others.directory
+        vars(forest).update(directory=directory, depth=max(self.depth, others.depth))
+        return forest
 
     def part(self, members: Iterable[int]) -> "Forest":
         return Forest(tuple(self.trees[member] for member in members))

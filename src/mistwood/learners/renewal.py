@@ -1,0 +1,184 @@
+"""Updating a fuzzy forest: keep the rows, and regrow a few whole trees with each batch.
+
+Each tree has a clock, which new rows advance, and is regrown when it passes 1. No tree is edited,
+so one policy serves both forests.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from mistwood.learners.growing import Nursery, grow_forest
+from mistwood.learners.ledger import Ledger
+from mistwood.learners.memory import Batch, Memory, Schedule
+from mistwood.learners.model import Model
+from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.renumbering import renumber
+from mistwood.learners.row_store import RowStore
+from mistwood.learners.training import Run, Training
+from mistwood.trees.jit import Array
+
+ROW_SHARE = 0.17  # a tree is regrown once new rows are this share of its own
+CLASS_SHARE = 0.5  # or once a class has grown by this share
+CLASS_CUSHION = 30  # rows; so that one row of a rare class does not regrow everything
+SHORT_TREES = (0, 3, 6)  # in every ten, with a window
+SHORT_SHARE, SHORT_LEAST = 20, 100  # they see this fraction of the window, and at least these rows
+RECENT_ROWS = 100  # over which a tree's error is averaged
+SEVERITY = 10  # with a window, a tree's vote weighs exp(−SEVERITY × that error)
+MOST_HISTORY = 10_000  # batches
+
+
+class Recipe(Protocol):
+    """What tells one forest from the other."""
+
+    def learn(self, training: Training, run: Run) -> OutOfBag: ...
+
+    def nursery(
+        self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
+    ) -> Nursery:
+        """For more trees of `model`. `shortcuts` are of these rows, or of the first of them."""
+
+
+@dataclass(frozen=True)
+class Renewal:
+    recipe: Recipe
+    window: int | None
+    class_weight: object
+
+    def start(self, grown: Model, training: Training, ledger: Ledger, run: Run) -> Model:
+        """Give a forest that was just grown on `training` its memory."""
+        count = len(grown.forest.trees)
+        clocks = np.random.default_rng(run.seed).permutation(count) / count
+        schedule = Schedule(clocks, grown.voting.weights, np.zeros(count), 0, np.empty((0, 2)))
+        memory = Memory(RowStore.of(training), ledger, run.seed, len(training), schedule=schedule)
+        short = self._short(count, len(training))
+        return self._regrow(replace(grown, memory=memory), training, short, run)
+
+    def afresh(self, model: Model, memory: Memory, run: Run) -> Model:
+        """Learn everything again from the kept rows, and keep only the history of the old forest."""
+        training, run = self._training(model, memory.rows), replace(run, seed=memory.seed)
+        fresh = self.start(self.recipe.learn(training, run).model, training, memory.ledger, run)
+        assert fresh.memory and fresh.memory.schedule and memory.schedule  # noqa: PT018
+        schedule = replace(fresh.memory.schedule, history=memory.schedule.history)
+        return _with_schedule(fresh, schedule)
+
+    def update(self, model: Model, memory: Memory, batch: Batch, run: Run) -> Model:
+        new, shortcuts = batch.new, dict(memory.shortcuts)
+        memory.shortcuts.clear()
+        filled = any(
+            a.blank != b.blank for a, b in zip(model.schema.inputs, new.schema.inputs, strict=True)
+        )
+        model = renumber(model, new.schema, new.labels.classes) if batch.recoded else model
+        schedule = self._examine(model, memory, new, run)
+        rows = batch.kept.extended(new).newest(self.window)
+        memory = replace(memory, rows=rows, ledger=memory.ledger.after(new), schedule=schedule)
+        model, by_class = replace(model, schema=new.schema, memory=memory), _class_growth(batch)
+        if filled or by_class >= 1 or schedule.rows_since >= memory.encoded_rows:
+            return self._weigh(self.afresh(model, memory, run), schedule.errors)
+        if not batch.recoded and len(rows) == len(batch.kept) + len(new):
+            memory.shortcuts.update(shortcuts)
+        seen = np.where(self._short(len(schedule.clocks), len(rows)), self._short_rows(), len(rows))
+        clocks = schedule.clocks + np.maximum(len(new) / (ROW_SHARE * seen), by_class)
+        if (clocks >= 1).any():
+            model = self._regrow(model, self._training(model, rows), clocks >= 1, run)
+        return self._weigh(
+            _with_schedule(model, replace(schedule, clocks=clocks % 1)), schedule.errors
+        )
+
+    def _training(self, model: Model, rows: RowStore) -> Training:
+        return replace(rows.training(model.schema), class_weight=self.class_weight)
+
+    def _short_rows(self) -> int:
+        return max(SHORT_LEAST, (self.window or 0) // SHORT_SHARE)
+
+    def _short(self, count: int, n_rows: int) -> Array:
+        """Which trees see only the newest rows. A forest of one has no other to fall back on."""
+        has_short = self.window is not None and n_rows > self._short_rows() and count > 1
+        return np.isin(np.arange(count) % 10, SHORT_TREES) & has_short
+
+    def _examine(self, model: Model, memory: Memory, new: Training, run: Run) -> Schedule:
+        """Score the forest, and with a window each tree, on rows that it has not learnt yet."""
+        assert memory.schedule
+        labels, errors = new.labels, memory.schedule.errors
+        chosen = model.probabilities(new.cells, run.threads).argmax(axis=1)
+        accuracy = labels.share[chosen[labels.row] == labels.code].sum() / len(new)
+        if self.window is not None:
+            last = new.take(np.arange(max(0, len(new) - RECENT_ROWS), len(new)))
+            choice = model.voting.choices(model.poll(last.cells))
+            wrong = ((choice[:, last.labels.row] != last.labels.code) * last.labels.share).sum(
+                axis=1
+            )
+            errors = errors * (1 - len(last) / RECENT_ROWS) + wrong / RECENT_ROWS
+        history = np.vstack([memory.schedule.history[1 - MOST_HISTORY :], [len(new), accuracy]])
+        since = memory.schedule.rows_since + len(new)
+        return replace(memory.schedule, errors=errors, rows_since=since, history=history)
+
+    def _regrow(self, model: Model, training: Training, due: Array, run: Run) -> Model:
+        memory, short = model.memory, self._short(len(due), len(training))
+        assert memory
+        rng = np.random.default_rng(
+            [memory.seed, *memory.ledger.entries[-1].tolist()[:2], len(training)]
+        )
+        for members, n_rows in ((due & ~short, len(training)), (due & short, self._short_rows())):
+            if members.any():
+                whole = n_rows == len(training)
+                own = (
+                    training
+                    if whole
+                    else training.take(np.arange(len(training) - n_rows, len(training)))
+                )
+                nursery = self.recipe.nursery(model, own, run, memory.shortcuts if whole else {})
+                model = _replace_trees(model, own, nursery, np.flatnonzero(members), rng, run)
+        return model
+
+    def _weigh(self, model: Model, errors: Array) -> Model:
+        if self.window is None:
+            return model
+        assert model.memory and model.memory.schedule  # noqa: PT018
+        schedule = replace(model.memory.schedule, errors=errors)
+        weights = (schedule.weights * np.exp(SEVERITY * (errors.min() - errors))).astype(np.float32)
+        return _with_schedule(
+            replace(model, voting=replace(model.voting, weights=weights)), schedule
+        )
+
+
+def _with_schedule(model: Model, schedule: Schedule) -> Model:
+    assert model.memory
+    memory = replace(model.memory, schedule=schedule)
+    memory.shortcuts.update(model.memory.shortcuts)
+    model.memory.shortcuts.clear()
+    return replace(model, memory=memory)
+
+
+def _class_growth(batch: Batch) -> float:
+    kept, new = (
+        np.bincount(labels.code, labels.share, batch.new.n_classes)
+        for labels in (batch.kept.labels, batch.new.labels)
+    )
+    return float((new / (CLASS_SHARE * (kept + CLASS_CUSHION))).max())
+
+
+def _replace_trees(
+    model: Model,
+    training: Training,
+    nursery: Nursery,
+    members: Array,
+    rng: np.random.Generator,
+    run: Run,
+) -> Model:
+    """Regrow some trees, with whatever their combiner weighs them by."""
+    seeds = list(
+        zip(members.tolist(), rng.integers(2**62, size=len(members)).tolist(), strict=True)
+    )
+    forest, bags = grow_forest(nursery, seeds, run)
+    voting = model.voting
+    judge = OutOfBag.of(replace(model, forest=forest), training, bags, run)
+    if voting.errors is not None:
+        errors = voting.errors.copy()
+        errors[members] = judge.errors()[-1]
+        voting = replace(voting, errors=errors)
+    if voting.error_trees is not None:
+        error_trees = voting.error_trees.replacing(members, judge.error_trees(nursery, seeds))
+        voting = replace(voting, error_trees=error_trees)
+    return replace(model, forest=model.forest.replacing(members, forest), voting=voting)
