@@ -2,6 +2,7 @@
 
 Everything runs on one thread with default settings, except CatBoost: 250 rounds and 32 bins.
 A peer is named `learner` (NaN for blanks, midpoints), `learner+imputer` or `learner+bounds`.
+By default each condition is run with the forms that suit its damage.
 """
 
 import argparse
@@ -55,6 +56,18 @@ FORMS = {
     "+bounds": Flatten("bounds"),
 }
 CONTENDERS = [OURS, *(peer + form for peer in PEERS for form in FORMS)]
+IMPUTED = [peer + form for peer in PEERS for form in ("", "+imputer")]
+BOUNDED = [peer + form for peer in PEERS for form in ("", "+bounds") if peer + form != "catboost"]
+FAIR_FORMS = {
+    **dict.fromkeys(("missing", "missing-later"), IMPUTED),
+    **dict.fromkeys(("intervals", "error-bars", "limits"), BOUNDED),
+}
+
+
+def default_contenders(condition: str, without: list[str]) -> list[str]:
+    """Ours, and the peers in the forms that can use this condition's cells."""
+    names = FAIR_FORMS.get(condition, PEERS)
+    return [OURS, *(name for name in names if name.partition("+")[0] not in without)]
 
 
 def make_contender(name: str) -> Contender:
@@ -68,7 +81,10 @@ def make_contender(name: str) -> Contender:
 
 def print_means(means: pl.DataFrame, title: str, metric: str, style: str) -> None:
     wide = means.pivot("condition", index="contender", values=metric)
-    rows = [[name, *(format(value, style) for value in values)] for name, *values in wide.rows()]
+    rows = [
+        [name, *("" if value is None else format(value, style) for value in values)]
+        for name, *values in wide.rows()
+    ]
     print_table(title, ["", *wide.columns[1:]], rows)
 
 
@@ -112,9 +128,9 @@ def parse_arguments() -> argparse.Namespace:
     suites.add_arguments(parser)
     parser.add_argument("--suite", choices=suites.SUITES, default="small")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
-    parser.add_argument(
-        "--contenders", nargs="+", choices=[*CONTENDERS, *KINDS], default=CONTENDERS
-    )
+    who = parser.add_mutually_exclusive_group()
+    who.add_argument("--contenders", nargs="+", choices=[*CONTENDERS, *KINDS])
+    who.add_argument("--without", nargs="+", choices=PEERS, default=[], help="peers to leave out")
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
     parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--cache", type=Path, default=Path(".accuracy_cache"), metavar="FOLDER")
@@ -125,22 +141,28 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def run_condition(
+    condition: str, tables: dict[str, suites.Table], arguments: argparse.Namespace
+) -> pl.DataFrame:
+    names = arguments.contenders or default_contenders(condition, arguments.without)
+    return mistwood.compare(
+        {name: make_contender(name) for name in names},
+        tables,
+        conditions={condition: CONDITIONS[condition]},
+        folds=arguments.folds,
+        repeats=arguments.seeds,
+        cache=arguments.cache,
+        progress=True,
+    ).to_frame()
+
+
 def main() -> None:
     arguments = parse_arguments()
     warnings.simplefilter("ignore", ConvergenceWarning)  # the imputer stops at its default rounds
     warnings.filterwarnings("ignore", "X does not have valid feature names")  # LightGBM's own
-    contenders = {name: make_contender(name) for name in arguments.contenders}
     tables = dict(suites.load_suite(arguments.data, arguments.suite, arguments.tables))
     with threadpool_limits(1):
-        results = mistwood.compare(
-            contenders,
-            tables,
-            conditions={name: CONDITIONS[name] for name in arguments.conditions},
-            folds=arguments.folds,
-            repeats=arguments.seeds,
-            cache=arguments.cache,
-            progress=True,
-        ).to_frame()
+        results = pl.concat(run_condition(name, tables, arguments) for name in arguments.conditions)
     if arguments.csv:
         results.write_csv(arguments.csv)
     sizes = f"tables: {len(tables)}, folds: {arguments.folds}, seeds: {arguments.seeds}"
