@@ -1,5 +1,7 @@
 """Work on threads. Kernels release the GIL, so threads are all the parallelism needed."""
 
+import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -8,6 +10,8 @@ from typing import TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_own = threading.local()
 
 
 @cache
@@ -24,6 +28,14 @@ def count_threads(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """Each calling thread keeps its own workers between calls. A forked child starts new ones."""
+    if getattr(_own, "key", None) != (os.getpid(), threads):
+        _own.key, _own.pool = (os.getpid(), threads), ThreadPoolExecutor(threads, "mistwood")
+    pool: ThreadPoolExecutor = _own.pool
+    return pool
+
+
 def run_all(
     work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
 ) -> Iterator[Result]:
@@ -35,8 +47,7 @@ def run_all(
     if threads == 1 or len(tasks) <= 1:
         yield from map(work, tasks)
         return
-    pool = ThreadPoolExecutor(threads)
-    ahead: deque[Future[Result]] = deque()
+    pool, ahead = _pool(threads), deque[Future[Result]]()
     try:
         for task in tasks:
             ahead.append(pool.submit(work, task))
@@ -45,7 +56,7 @@ def run_all(
         while ahead:
             yield ahead.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in ahead if not future.cancel()])
 
 
 def spans(total: int, most: int, threads: int = 1) -> list[slice]:

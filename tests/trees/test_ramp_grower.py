@@ -36,7 +36,7 @@ class Bench:
         schema, cells = learn_cells(X)
         rng = np.random.default_rng(seed)
         self.training = Training(schema, cells, read_labels(y), rng.uniform(0.5, 2, n_rows))
-        encoder, plan = make_plan(self.training, True, rng, Run(0))
+        encoder, plan = make_plan(self.training, 100, rng, Run(0))
         self.features, self.sample = encoder.encode(cells), self.training.sample
         table = LaneTable(plan.feature, encoder.n_levels, n_rows)
         for rows in (slice(0, 20), slice(20, None)):

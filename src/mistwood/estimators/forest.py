@@ -35,9 +35,7 @@ class FuzzyForest(IncrementalClassifier):
         return Renewal(self._recipe(), self.window, self.class_weight)
 
     def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
-        renewal, kept = self._renewal(), training
-        if self.window is not None and len(training) > self.window:
-            kept = training.take(np.arange(len(training) - self.window, len(training)))
+        renewal, kept = self._renewal(), training.newest(self.window)
         grown = renewal.recipe.learn(kept, run)
         model = grown.model
         if self.incremental:
@@ -54,7 +52,7 @@ class FuzzyForest(IncrementalClassifier):
 
     @property
     def history_(self) -> pl.DataFrame:
-        """Each batch after the first: its rows, and the accuracy on them before they were learnt."""
+        """Each batch passed with `score=True`: its rows, and their accuracy before learning."""
         memory = self.model_.memory
         if memory is None or memory.schedule is None:
             raise AttributeError("Only a forest fitted with incremental=True has a history_.")

@@ -36,15 +36,18 @@ class IncrementalClassifier(TableClassifier):
     def _afresh(self, memory: Memory, run: Run) -> Model: ...
 
     @available_if(_keeps_rows)  # type: ignore[untyped-decorator]
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, score: bool = False
+    ) -> Self:
         """Learn more rows. They may bring new levels and classes, so `classes` is never needed.
 
-        A batch that cannot be used raises an error and changes nothing.
+        A batch that cannot be used raises an error and changes nothing. With `score`, a fuzzy
+        forest first predicts the batch, and adds its accuracy to `history_`.
         """
         if not hasattr(self, "model_"):
             return self._fit(X, y, sample_weight, classes)
         check_parameters(vars(self))
-        batch = self.read_batch(X, y, sample_weight, classes)
+        batch = self.read_batch(X, y, sample_weight, classes)._replace(scored=score)
         if len(batch.new):
             self._renew(lambda memory, run: self._update(memory, batch, run))
         return self

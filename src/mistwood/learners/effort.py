@@ -29,7 +29,8 @@ class Wishes:
 
 
 def by_size(n_rows: int, small: float, large: float) -> float:
-    return float(np.interp(math.log(n_rows), np.log([SMALL, LARGE]), [small, large]))
+    along = math.log(min(max(n_rows, SMALL), LARGE) / SMALL) / math.log(LARGE / SMALL)
+    return small + along * (large - small)
 
 
 def count_features(max_features: float | str | None, n_features: int) -> float:

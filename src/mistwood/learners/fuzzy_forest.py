@@ -8,6 +8,7 @@ import numpy as np
 from mistwood.encoding.lane_table import LaneTable
 from mistwood.learners.effort import Wishes, by_size, choose_effort
 from mistwood.learners.growing import Grower, Nursery, grow_forest
+from mistwood.learners.memory import UNSEEN
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.planting import PRINCIPAL, Plan, make_plan
@@ -33,10 +34,10 @@ class RampRecipe:
 
     def learn(self, training: Training, run: Run) -> OutOfBag:
         rng, wishes = np.random.default_rng(run.seed), self.wishes
-        encoder, plan = make_plan(training, wishes.oblique, rng, run)
+        encoder, plan = make_plan(training, wishes.n_estimators * wishes.oblique, rng, run)
         table = LaneTable(plan.feature, encoder.n_levels, len(training))
         table.add(training.cells, encoder.encode, run.threads)
-        nursery = ramp_nursery(training.sample, table, plan, wishes)
+        nursery = ramp_nursery(training, table, plan, wishes)
         seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
         forest, bags = grow_forest(nursery, seeds, run)
         reliance = measure_reliance(forest, len(encoder.n_levels))
@@ -52,13 +53,19 @@ class RampRecipe:
         self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
     ) -> Nursery:
         assert model.plan
-        table = shortcuts.pop("lanes", None)
-        if table is None or not table.has_room(len(training) - table.count):
-            # The encoding is learnt again before the rows can double.
+        table, behind = shortcuts.pop("lanes", None), shortcuts.pop(UNSEEN, 0)
+        if (
+            table is None
+            or not table.has_room(behind)
+            or not behind <= len(training) <= table.count + behind
+        ):
+            # The encoding is learnt again before as many rows again have come.
             table = LaneTable(model.plan.feature, model.encoder.n_levels, 2 * len(training))
-        table.add(training.cells.take(slice(table.count, None)), model.encoder.encode, run.threads)
+            behind = len(training)
+        if behind:
+            table.add(training.cells.take(slice(-behind, None)), model.encoder.encode, run.threads)
         shortcuts["lanes"] = table
-        return ramp_nursery(training.sample, table, model.plan, self.wishes)
+        return ramp_nursery(training, table, model.plan, self.wishes)
 
 
 def lane_layout(table: LaneTable, blocks: Array) -> Layout:
@@ -67,17 +74,17 @@ def lane_layout(table: LaneTable, blocks: Array) -> Layout:
     return Layout(table.feature, (levels > 0).astype(np.float32), vague, many, blocks)
 
 
-def ramp_nursery(sample: Sample, table: LaneTable, plan: Plan, wishes: Wishes) -> Nursery:
+def ramp_nursery(training: Training, table: LaneTable, plan: Plan, wishes: Wishes) -> Nursery:
+    """`training` is the last rows of `table`."""
+    sample, skipped = training.sample, table.count - len(training)
     rows, most_levels = table.rows, int(table.rows.n_levels.max())
     n_features = int(plan.feature[: plan.n_column_blocks * LANES].max()) + 1
     weight = plan.bag_share * sample.weight.sum()
     least = LEAST_CANDIDATES[plan.oblique]
-    efforts = [choose_effort(wishes, table.count, n_features, weight, own) for own in least]
+    efforts = [choose_effort(wishes, len(training), n_features, weight, own) for own in least]
     if plan.oblique:
         efforts[PRINCIPAL] = efforts[PRINCIPAL]._replace(refine_rows=2**31)
-    layouts = [
-        lane_layout(table, plan.blocks(turn)) for turn in range(3 * len(plan.grove_seeds) or 1)
-    ]
+    layout = lane_layout(table, plan.blocks(0))
 
     def draw(member: int, seed: int) -> Sample:
         bag = sample._replace(weight=np.empty_like(sample.weight))
@@ -91,7 +98,8 @@ def ramp_nursery(sample: Sample, table: LaneTable, plan: Plan, wishes: Wishes) -
         scratch = make_scratch(len(sample.row), most_levels)
 
         def grow_tree(bag: Sample, member: int, seed: int) -> Tree:
-            own = layouts[member % len(layouts)]
+            own = layout._replace(blocks=plan.blocks(member))
+            bag = bag._replace(row=bag.row + skipped) if skipped else bag
             style = efforts[plan.kind(member)]
             return builder.build(lambda site: grow(site, bag, rows, own, style, scratch, seed))
 

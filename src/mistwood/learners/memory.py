@@ -9,6 +9,8 @@ from mistwood.learners.row_store import RowStore
 from mistwood.learners.training import Training
 from mistwood.trees.jit import Array
 
+UNSEEN = "unseen"  # among the shortcuts, how many rows have come since the others were used
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -48,3 +50,4 @@ class Batch(NamedTuple):
     new: Training
     kept: RowStore
     recoded: bool  # whether levels, classes or kept cells changed
+    scored: bool = False  # whether a forest is to record how it did on the new rows

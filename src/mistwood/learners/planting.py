@@ -1,6 +1,7 @@
 """The default forest's plan: its features, and which of them each kind of tree sees."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -59,13 +60,15 @@ class Plan:
             if self.kind(member) == PRINCIPAL
             else extra[-groves:][[member // 3 % groves]]
         )
-        turns = np.arange(len(columns) * len(own))
-        return np.column_stack([columns[turns // len(own)], own[turns % len(own)]]).ravel()
+        return np.array(
+            [block for pair in product(columns.tolist(), own.tolist()) for block in pair]
+        )
 
 
 def make_plan(
-    training: Training, oblique: bool, rng: np.random.Generator, run: Run
+    training: Training, n_trees: int, rng: np.random.Generator, run: Run
 ) -> tuple[ScoreEncoder, Plan]:
+    """With directions to suit `n_trees`, or none if that is 0."""
     n_rows, n_columns = training.cells.values.shape
     most = min(STUDY_ROWS, max(500, STUDY_CELLS // n_columns))
     rows = np.sort(rng.choice(n_rows, most, replace=False)) if n_rows > most else np.arange(n_rows)
@@ -76,9 +79,9 @@ def make_plan(
     n_features, numeric = len(encoder.n_levels), encoder.factors.feature
     lanes = np.resize(rng.permutation(n_features), -(-n_features // LANES) * LANES)
     plan = Plan(lanes, len(lanes) // LANES, np.empty(0, np.int64), 0.0, by_size(n_rows, 0.85, 0.65))
-    if len(numeric) < 2 or not oblique:
+    if len(numeric) < 2 or not n_trees:
         return encoder, plan
-    features, count = encoder.encode(cells), round(by_size(n_rows, 8, 1))
+    features, count = encoder.encode(cells), min(round(by_size(n_rows, 8, 1)), n_trees // 12 + 1)
     plan = replace(plan, bag_share=by_size(n_rows, 0.7, 0.65))
     share = min(plan.bag_share, len(rows) / n_rows)
     plan = replace(plan, grove_seeds=rng.integers(2**62, size=count), grove_share=share)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mistwood.learners.growing import Nursery, grow_forest
 from mistwood.learners.ledger import Ledger
-from mistwood.learners.memory import Batch, Memory, Schedule
+from mistwood.learners.memory import UNSEEN, Batch, Memory, Schedule
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.renumbering import renumber
@@ -19,13 +19,14 @@ from mistwood.learners.row_store import RowStore
 from mistwood.learners.training import Run, Training
 from mistwood.trees.jit import Array
 
-ROW_SHARE = 0.17  # a tree is regrown once new rows are this share of its own
+ROW_SHARE = 0.2  # a tree is regrown once new rows are this share of its own
 CLASS_SHARE = 0.5  # or once a class has grown by this share
 CLASS_CUSHION = 30  # rows; so that one row of a rare class does not regrow everything
-SHORT_TREES = (0, 3, 6)  # in every ten, with a window
+SHORT_TREES = np.isin(np.arange(10), (0, 4, 8))  # with a window: three in ten, one of each kind
 SHORT_SHARE, SHORT_LEAST = 20, 100  # they see this fraction of the window, and at least these rows
 RECENT_ROWS = 100  # over which a tree's error is averaged
 SEVERITY = 10  # with a window, a tree's vote weighs exp(−SEVERITY × that error)
+THREAD_ROWS = 5000  # in all the trees due; fewer are not worth a thread
 MOST_HISTORY = 10_000  # batches
 
 
@@ -37,7 +38,7 @@ class Recipe(Protocol):
     def nursery(
         self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
     ) -> Nursery:
-        """For more trees of `model`. `shortcuts` are of these rows, or of the first of them."""
+        """For more trees of `model`. `training` is the newest of the rows that `shortcuts` are of."""
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,14 @@ class Renewal:
             a.blank != b.blank for a, b in zip(model.schema.inputs, new.schema.inputs, strict=True)
         )
         model = renumber(model, new.schema, new.labels.classes) if batch.recoded else model
-        schedule = self._examine(model, memory, new, run)
+        schedule = self._examine(model, memory, batch, run)
         rows = batch.kept.extended(new).newest(self.window)
         memory = replace(memory, rows=rows, ledger=memory.ledger.after(new), schedule=schedule)
         model, by_class = replace(model, schema=new.schema, memory=memory), _class_growth(batch)
         if filled or by_class >= 1 or schedule.rows_since >= memory.encoded_rows:
             return self._weigh(self.afresh(model, memory, run), schedule.errors)
-        if not batch.recoded and len(rows) == len(batch.kept) + len(new):
-            memory.shortcuts.update(shortcuts)
+        if not batch.recoded:
+            memory.shortcuts.update(shortcuts | {UNSEEN: shortcuts.get(UNSEEN, 0) + len(new)})
         seen = np.where(self._short(len(schedule.clocks), len(rows)), self._short_rows(), len(rows))
         clocks = schedule.clocks + np.maximum(len(new) / (ROW_SHARE * seen), by_class)
         if (clocks >= 1).any():
@@ -95,22 +96,24 @@ class Renewal:
     def _short(self, count: int, n_rows: int) -> Array:
         """Which trees see only the newest rows. A forest of one has no other to fall back on."""
         has_short = self.window is not None and n_rows > self._short_rows() and count > 1
-        return np.isin(np.arange(count) % 10, SHORT_TREES) & has_short
+        return np.resize(SHORT_TREES, count) & has_short
 
-    def _examine(self, model: Model, memory: Memory, new: Training, run: Run) -> Schedule:
-        """Score the forest, and with a window each tree, on rows that it has not learnt yet."""
+    def _examine(self, model: Model, memory: Memory, batch: Batch, run: Run) -> Schedule:
+        """Score the forest if asked, and with a window each tree, on rows not yet learnt."""
         assert memory.schedule
-        labels, errors = new.labels, memory.schedule.errors
-        chosen = model.probabilities(new.cells, run.threads).argmax(axis=1)
-        accuracy = labels.share[chosen[labels.row] == labels.code].sum() / len(new)
+        new, labels, errors = batch.new, batch.new.labels, memory.schedule.errors
+        history = memory.schedule.history
+        if batch.scored:
+            chosen = model.probabilities(new.cells, run.threads).argmax(axis=1)
+            accuracy = labels.share[chosen[labels.row] == labels.code].sum() / len(new)
+            history = np.vstack([history[1 - MOST_HISTORY :], [len(new), accuracy]])
         if self.window is not None:
-            last = new.take(np.arange(max(0, len(new) - RECENT_ROWS), len(new)))
+            last = new.newest(RECENT_ROWS)
             choice = model.voting.choices(model.poll(last.cells))
             wrong = ((choice[:, last.labels.row] != last.labels.code) * last.labels.share).sum(
                 axis=1
             )
             errors = errors * (1 - len(last) / RECENT_ROWS) + wrong / RECENT_ROWS
-        history = np.vstack([memory.schedule.history[1 - MOST_HISTORY :], [len(new), accuracy]])
         since = memory.schedule.rows_since + len(new)
         return replace(memory.schedule, errors=errors, rows_since=since, history=history)
 
@@ -122,14 +125,10 @@ class Renewal:
         )
         for members, n_rows in ((due & ~short, len(training)), (due & short, self._short_rows())):
             if members.any():
-                whole = n_rows == len(training)
-                own = (
-                    training
-                    if whole
-                    else training.take(np.arange(len(training) - n_rows, len(training)))
-                )
-                nursery = self.recipe.nursery(model, own, run, memory.shortcuts if whole else {})
-                model = _replace_trees(model, own, nursery, np.flatnonzero(members), rng, run)
+                own = training.newest(n_rows)
+                nursery = self.recipe.nursery(model, own, run, memory.shortcuts)
+                own_run = run if n_rows * members.sum() > THREAD_ROWS else replace(run, threads=1)
+                model = _replace_trees(model, own, nursery, np.flatnonzero(members), rng, own_run)
         return model
 
     def _weigh(self, model: Model, errors: Array) -> Model:

@@ -81,6 +81,11 @@ class Training:
             self.class_weight,
         )
 
+    def newest(self, count: int | None) -> "Training":
+        if count is None or len(self) <= count:
+            return self
+        return self.take(np.arange(len(self) - count, len(self)))
+
     def truth(self, rows: Array) -> Array:
         """Rows × classes: the share that each label gives each class."""
         labels = self.labels.take(rows)
