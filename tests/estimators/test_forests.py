@@ -66,7 +66,7 @@ def test_weighted_combiners_score_coin_flips_at_chance_out_of_bag():
 
 def feed(model, X, y, size):
     for start in range(0, len(y), size):
-        model.partial_fit(X[start : start + size], y[start : start + size])
+        model.partial_fit(X[start : start + size], y[start : start + size], score=True)
     return model
 
 
@@ -84,7 +84,7 @@ def test_a_small_batch_regrows_a_few_trees_and_is_scored_first(forest):
     X, y = lab_table(1020)
     model = forest(50, incremental=True, random_state=0).fit(X[:1000], y[:1000])
     before, accuracy = model.model_.forest.trees, model.score(X[1000:], y[1000:])
-    after = model.partial_fit(X[1000:], y[1000:]).model_.forest.trees
+    after = model.partial_fit(X[1000:], y[1000:], score=True).model_.forest.trees
     assert 3 <= sum(old is not new for old, new in zip(before, after, strict=True)) <= 8
     assert model.history_.rows() == [(20, pytest.approx(accuracy))]
 

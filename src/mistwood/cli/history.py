@@ -20,7 +20,7 @@ def recent_batches(model: Any) -> list[dict[str, Any]]:
 def score_and_learn(model: Any, rows: Labelled) -> float | None:
     """Learn `rows`, and return the accuracy on them beforehand, if they could be predicted."""
     accuracy = None if hasattr(model, "history_") else _accuracy(model, rows)
-    model.partial_fit(rows.X, rows.y, sample_weight=rows.table.weights)
+    model.partial_fit(rows.X, rows.y, sample_weight=rows.table.weights, score=True)
     history = recent_batches(model)
     return history[-1]["accuracy"] if history else accuracy
 

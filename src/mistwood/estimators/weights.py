@@ -26,7 +26,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
 
 
 def check_class_weight(class_weight: Any, classes: list[Any]) -> None:
-    """A fold may lack a class, so an unknown one is a mistake only if another then has no weight."""
+    """A fold may lack a class, so an unknown one is a mistake only if another has no weight."""
     if isinstance(class_weight, Mapping):
         strangers = [label for label in class_weight if label not in classes]
         if strangers and any(label not in class_weight for label in classes):

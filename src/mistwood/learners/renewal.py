@@ -38,7 +38,7 @@ class Recipe(Protocol):
     def nursery(
         self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
     ) -> Nursery:
-        """For more trees of `model`. `training` is the newest of the rows that `shortcuts` are of."""
+        """For more trees of `model`. `training` is the newest rows that `shortcuts` are of."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Renewal:
         return self._regrow(replace(grown, memory=memory), training, short, run)
 
     def afresh(self, model: Model, memory: Memory, run: Run) -> Model:
-        """Learn everything again from the kept rows, and keep only the history of the old forest."""
+        """Learn everything again from the kept rows. Only the old forest's history stays."""
         training, run = self._training(model, memory.rows), replace(run, seed=memory.seed)
         fresh = self.start(self.recipe.learn(training, run).model, training, memory.ledger, run)
         assert fresh.memory and fresh.memory.schedule and memory.schedule  # noqa: PT018
