@@ -1,4 +1,4 @@
-"""Imprecision as evidence: a cell's width, or its being blank or censored, may tell its class."""
+"""Imprecision as evidence: a cell's width, or its being blank, may tell its class."""
 
 import numpy as np
 
@@ -6,11 +6,14 @@ from mistwood.cells.table import Cells
 from mistwood.trees.jit import Array
 
 SIGNIFICANCE = 0.002
-_BLANK, _CENSORED = -2.0, -1.0
+_BLANK = -1.0
 
 
 def imprecision(cells: Cells, columns: Array) -> Array:
-    """Rows × `columns`: a cell's width in its own units, 0 if exact, and below 0 if it has none."""
+    """Rows × `columns`: a cell's width in its own units, or below 0 for a blank.
+
+    A limit counts as exact. Its score already sets it apart, and a flag would only dilute splits.
+    """
     widths = np.isnan(cells.values[:, columns]) * _BLANK
     place = np.full(cells.values.shape[1], -1)
     place[columns] = np.arange(len(columns))
@@ -19,7 +22,7 @@ def imprecision(cells: Cells, columns: Array) -> Array:
         own = place[shapes.column] >= 0
         width = shapes.corners[own, 3] / 2 - shapes.corners[own, 0] / 2 + shapes.deviation[own]
         widths[shapes.row[own], place[shapes.column[own]]] = np.where(
-            np.isinf(width), _CENSORED, width
+            np.isinf(width), 0, width
         )
     if len(mixtures.row):
         own = place[mixtures.column] >= 0

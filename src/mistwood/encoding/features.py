@@ -45,13 +45,19 @@ class ScoreEncoder:
         none = np.empty((0, 0), np.float32)
         plain = cls(np.array(n_levels), evidence, scales, learn_factors(none, none, evidence[:0]))
         features = plain.encode(few)
-        varied = np.flatnonzero(scales.knots.count > 1)
+        varied = np.setdiff1d(np.flatnonzero(scales.knots.count > 1), plain.flags)
         return replace(plain, factors=learn_factors(features.centre, features.spread, varied))
 
     @cached_property
     def n_levels(self) -> Array:
         """Of every feature."""
         return np.pad(self.column_levels, (0, len(self.evidence) + len(self.directions.first) - 1))
+
+    @cached_property
+    def flags(self) -> Array:
+        """The evidence features that take only two values, such as blank or not."""
+        first = len(self.column_levels)
+        return first + np.flatnonzero(self.scales.knots.count[first:] <= 2)
 
     def encode(self, cells: Cells) -> Features:
         values = np.array(_with_evidence(cells, self.evidence).values.T, order="C")

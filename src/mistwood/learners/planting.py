@@ -30,8 +30,9 @@ class Plan:
     bag of each of its trees, so that no out-of-bag vote has seen its own label.
     """
 
-    feature: Array  # of each lane: the blocks of columns, of principal directions, and the groves
+    feature: Array  # of each lane: blocks of columns, flags, principal directions, and groves
     n_column_blocks: int
+    n_plain_blocks: int  # with the flags, which only one kind sees: later blanks may mean nothing
     grove_seeds: Array
     grove_share: float  # of the rows
     bag_share: float
@@ -52,9 +53,11 @@ class Plan:
     def blocks(self, member: int) -> Array:
         """The blocks that a tree draws from. A node takes a few that follow each other here."""
         columns, groves = np.arange(self.n_column_blocks), len(self.grove_seeds)
-        if self.kind(member) == COLUMNS or not self.oblique:
+        if self.kind(member) == COLUMNS:
+            return np.arange(self.n_plain_blocks)
+        if not self.oblique:
             return columns
-        extra = np.arange(self.n_column_blocks, len(self.feature) // LANES)
+        extra = np.arange(self.n_plain_blocks, len(self.feature) // LANES)
         own = (
             extra[:-groves]
             if self.kind(member) == PRINCIPAL
@@ -77,8 +80,10 @@ def make_plan(
         training.cells, training.labels.codes, training.schema.n_levels, rows, run.seed, run.threads
     )
     n_features, numeric = len(encoder.n_levels), encoder.factors.feature
-    lanes = np.resize(rng.permutation(n_features), -(-n_features // LANES) * LANES)
-    plan = Plan(lanes, len(lanes) // LANES, np.empty(0, np.int64), 0.0, by_size(n_rows, 0.85, 0.65))
+    usual = _in_blocks(rng.permutation(np.setdiff1d(np.arange(n_features), encoder.flags)))
+    lanes = np.append(usual, _in_blocks(encoder.flags))
+    blocks = len(usual) // LANES, len(lanes) // LANES
+    plan = Plan(lanes, *blocks, np.empty(0, np.int64), 0.0, by_size(n_rows, 0.85, 0.65))
     if len(numeric) < 2 or not n_trees:
         return encoder, plan
     features, count = encoder.encode(cells), min(round(by_size(n_rows, 8, 1)), n_trees // 12 + 1)
@@ -92,6 +97,11 @@ def make_plan(
         parts.append(discriminant_directions(centre, numeric, training.labels.codes[own], rng))
     lanes = np.append(lanes, n_features + np.arange(2 * count * LANES))
     return replace(encoder, directions=join_directions(parts)), replace(plan, feature=lanes)
+
+
+def _in_blocks(features: Array) -> Array:
+    """Spare lanes repeat features, which gives those a second cut."""
+    return np.resize(features, -(-len(features) // LANES) * LANES)
 
 
 def _encode(encoder: ScoreEncoder, training: Training, rows: Array) -> Array:
