@@ -50,10 +50,10 @@ _PATTERNS = {spelling: _pattern(spelling) for spelling in _FORMATS}
 def find_dates(source: Source, column: Column, preferred: str) -> str:
     """The format of a text column in which most filled cells are dates or times, or ""."""
     texts = source.remainder
-    filled = (text.strip() for text in texts.distinct if not _is_missing(text, column))
+    filled = (text.strip() for text in texts if not _is_missing(text, column))
     sample = [text for text, _ in zip(filled, range(_SAMPLED), strict=False)]
     sample = [text for text in sample if len(text) >= 4 and re.search("[0-9]", text)]
-    likely = [s for s in _FORMATS if any(re.match(_PATTERNS[s], text) for text in sample)]
+    likely = [s for s in _FORMATS if any(map(re.compile(_PATTERNS[s]).match, sample))]
     likely = [preferred, *likely] if preferred and sample else likely
     if not likely:
         return ""

@@ -21,12 +21,26 @@ UNSETTLED = "?"
 
 def shown_decimal(source: Source) -> str:
     """The mark that a column shows to be decimal, `UNSETTLED`, or "" if no number has a comma."""
-    if "," not in "".join(source.remainder.distinct):
+    remainder = source.remainder
+    if not remainder:
         return ""
+    top = remainder.series.head(_SAMPLED_ROWS)
+    if _has_comma(top) and _shown_by(top) == ".":
+        return "."
+    if len(top) < len(remainder):
+        top = remainder.series
+    return _shown_by(source.series.cast(pl.String)) if _has_comma(top) else ""
+
+
+def _has_comma(texts: pl.Series) -> bool:
+    return texts.str.contains(",", literal=True).any()
+
+
+def _shown_by(texts: pl.Series) -> str:
     text = pl.col("text")
     listed = text.str.contains(_LIST)
     point, comma, either = (
-        pl.DataFrame({"text": source.texts.distinct})
+        texts.to_frame("text")
         .select(
             point=text.str.contains(_SHOWS_POINT).any(),
             comma=(text.str.contains(_SHOWS_COMMA) & ~listed).any(),

@@ -46,7 +46,19 @@ def read_declarations(
     columns = {} if columns is None else columns
     if not isinstance(columns, Mapping):
         raise InputError('columns must map names to declarations, as in {"id": "ignore"}.')
+    options = declared_keys(columns, names)
     shared = _options("*", columns.get("*", {}), _SHARED_KEYS)
+    for name, order in orders.items():
+        own = options.setdefault(name, {})
+        if own.get("type", "ordered") == "ordered" and own.keys().isdisjoint(_NUMERIC_KEYS):
+            own.setdefault("order", order)
+    named = {name: _declaration(name, own, shared, names) for name, own in options.items()}
+    _check_roles(named)
+    return Declarations(named, _declaration("*", {}, shared, names))
+
+
+def declared_keys(columns: Mapping[Any, Any], names: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    """The keys of each declared column, under its name. Those for all columns are left out."""
     options: dict[str, dict[str, Any]] = {}
     for key, value in columns.items():
         if key != "*":
@@ -55,13 +67,7 @@ def read_declarations(
             name = key if is_new else _source_name(key, names)
             if options.setdefault(name, own) is not own:
                 raise _error(name, "is declared twice")
-    for name, order in orders.items():
-        own = options.setdefault(name, {})
-        if own.get("type", "ordered") == "ordered" and own.keys().isdisjoint(_NUMERIC_KEYS):
-            own.setdefault("order", order)
-    named = {name: _declaration(name, own, shared, names) for name, own in options.items()}
-    _check_roles(named)
-    return Declarations(named, _declaration("*", {}, shared, names))
+    return options
 
 
 def _error(name: object, problem: str) -> InputError:

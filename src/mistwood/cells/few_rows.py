@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
+from mistwood.cells.phrases import Mark, Phrases, split_one
 from mistwood.cells.schema import Column, Schema
-from mistwood.cells.trapezoids import Floats
+from mistwood.cells.table import Shapes
+from mistwood.cells.trapezoids import Floats, compact, is_reversed
 
 FEW_ROWS = 128
 
@@ -24,6 +28,35 @@ def read_obvious(rows: list[Any], schema: Schema, values: Floats) -> list[int]:
         else:
             values[:, at] = found
     return left
+
+
+def read_common(rows: list[Any], schema: Schema, left: list[int], values: Floats) -> Shapes | None:
+    """Fill `values` for the inputs `left`, if all their cells are obvious or commonly spelt."""
+    parts = []
+    for at in left:
+        column = schema.inputs[at]
+        if not column.is_plain or column.sets or column.decimal == ",":
+            return None
+        for row in rows:
+            part = _split(row[schema.positions[column.name]], column)
+            if part is None or (part[0] == Mark.ERROR and column.error_is == "bound"):
+                return None
+            parts.append(part)
+    mark, first, second = np.array(parts).T
+    corners, deviation, valid = Phrases(mark.astype(np.int8), first, second).meaning()
+    if not (valid | np.isnan(first)).all() or is_reversed(corners).any():
+        return None
+    cells = compact(np.empty(len(parts)), np.arange(len(parts)), corners, deviation)
+    values[:, left] = cells.values.reshape(len(left), len(rows)).T
+    which, row = np.divmod(cells.shapes.row, len(rows))
+    return cells.shapes._replace(row=row, column=np.array(left, np.int64)[which])
+
+
+def _split(cell: object, column: Column) -> tuple[Mark, float, float] | None:
+    if type(cell) is str:
+        return split_one(cell)
+    number = _obvious(cell, column)
+    return None if number is None else (Mark.NONE, number, math.nan)
 
 
 def _obvious(cell: object, column: Column) -> float | None:

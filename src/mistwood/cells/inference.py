@@ -31,7 +31,7 @@ def infer_column(source: Source, declared: Declaration, find_ids: bool = True) -
         return _ordered(source, column)
     if kind == "categorical" or (kind is None and source.has_declared_levels):
         return _categorical(source, column, find_ids)
-    if not source.is_temporal and not column.dates and source.remainder.distinct:
+    if not source.is_temporal and not column.dates and source.remainder:
         column = replace(column, dates=dates.find_dates(source, column, date_format))
     if source.is_temporal or column.dates:
         return replace(column, style=dates.date_style(source, column))
@@ -44,17 +44,18 @@ def infer_column(source: Source, declared: Declaration, find_ids: bool = True) -
 
 def widen_range(column: Column, values: Floats, corners: Floats) -> Column:
     """Let the column's lowest and highest take in these cells."""
-    seen = np.concatenate([values, corners[np.isfinite(corners)]])
-    seen = seen[seen != numbers.nondetect_limit(column)]
-    lowest = float(np.fmin.reduce(seen, initial=column.lowest))
-    return replace(
-        column, lowest=lowest, highest=float(np.fmax.reduce(seen, initial=column.highest))
-    )
+    lowest, highest, limit = column.lowest, column.highest, numbers.nondetect_limit(column)
+    for seen in (values, corners):
+        counted = np.isfinite(seen) & (seen != limit)
+        if counted.any():
+            kept = seen if counted.all() else seen[counted]
+            lowest, highest = float(kept.min(initial=lowest)), float(kept.max(initial=highest))
+    return replace(column, lowest=lowest, highest=highest)
 
 
 def _is_mostly_numeric(source: Source, column: Column) -> bool:
     notation = numbers.column_notation(source, column)
-    if notation is None:
+    if notation is None or (notation.form.all() and len(notation.units) <= _MAX_UNITS):
         return True
     cells = np.bincount(notation.form, source.remainder.counts(), len(Form))
     n_words = cells[Form.WORD]
@@ -72,10 +73,10 @@ def _count_plain(source: Source, column: Column) -> int:
 def _numeric(source: Source, column: Column, is_declared: bool) -> Column:
     if isinstance(source.series.dtype, pl.Boolean):
         column = replace(column, style="boolean")
-    if source.notation is not None:
+    if source.notation is not None and source.notation.unit.any():
         column = replace(column, unit=_find_unit(source, column))
-    cells = numbers.read_numbers(source, column)
-    column = widen_range(column, cells.values, cells.shapes.corners)
+    values, corners, _ = numbers.checked_numbers(source, column)
+    column = widen_range(column, values, corners)
     return replace(column, blank=column.lowest == np.inf and not is_declared)
 
 
@@ -88,7 +89,7 @@ def _find_unit(source: Source, column: Column) -> str:
     unit = max(sorted(units), key=units.__getitem__, default="")
     if unit not in ("", "%") and notation is not None:
         plain = np.flatnonzero(~np.isnan(numbers.plain_numbers(source, column)))
-        bare = source.remainder.rows_with((notation.unit == "") & (notation.form >= Form.NUMBER))
+        bare = source.remainder.rows_with(notation.has_unit("") & (notation.form >= Form.NUMBER))
         source.refuse(np.concatenate([plain, bare]), numbers.mixed_units(unit))
     return unit
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mistwood.cells.columns_file import columns_toml, declarations_of
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Column, Schema
 from mistwood.cells.suggestions import suggest_companions
@@ -35,6 +36,12 @@ class Inspection:
     n_rows: int
     columns: tuple[ColumnAccount, ...]
     suggestions: dict[str, dict[str, Any]]
+    declarations: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """A `columns=` that reads the table just as it was read here."""
+
+    def to_toml(self) -> str:
+        """`declarations` as a file for `--columns`, with the suggestions as comments."""
+        return columns_toml(self.declarations, self.suggestions)
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, fit for JSON."""
@@ -91,7 +98,8 @@ def inspect(X: Any, columns: Mapping[Any, Any] | None = None) -> Inspection:
         occurring = {kind: int(counts[kind][at]) for kind in CELL_KINDS if counts[kind][at]}
         detail = _detail(column, cells.values[:, at])
         accounts[column.name] = ColumnAccount(column.name, _read_as(column), detail, occurring)
-    return Inspection(len(cells), tuple(accounts.values()), suggest_companions(schema, cells))
+    suggestions, declarations = suggest_companions(schema, cells), declarations_of(schema, columns)
+    return Inspection(len(cells), tuple(accounts.values()), suggestions, declarations)
 
 
 def _unused(name: str, schema: Schema) -> ColumnAccount:

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mistwood.cells.phrases import DIGITS, Mark, Phrases, split_common
 from mistwood.cells.schema import CURRENCIES
-from mistwood.cells.trapezoids import Floats, about, interval
+from mistwood.cells.trapezoids import Floats
 
 SHORT = 1000
 """Up to this many cells, starting a polars query costs more than running it."""
@@ -32,14 +33,21 @@ class Notation(NamedTuple):
     form: NDArray[np.int8]
     corners: Floats
     deviation: Floats
-    unit: NDArray[np.object_]
+    unit: NDArray[np.int32]
+    """An index into `units`."""
     ambiguous: NDArray[np.bool_]
     """Like `1,234`: read with a thousands comma, which might be a decimal one."""
+    units: dict[str, int]
+    """The index of each unit. Having none is "", at 0."""
 
     def take(self, texts: slice) -> "Notation":
         """A copy of what a run of the texts says."""
-        arrays: list[Any] = [array[texts].copy() for array in self]
-        return Notation(*arrays)
+        parts: list[Any] = [*(array[texts].copy() for array in self[:-1]), self.units]
+        return Notation(*parts)
+
+    def has_unit(self, unit: str) -> NDArray[np.bool_]:
+        """Which texts have this unit."""
+        return np.asarray(self.unit == self.units.get(unit, -1))
 
 
 MISSING_MARKS = frozenset(["", "?", "{?}", "{}", "<null>", "NaN", "nan", "<NA>"])
@@ -64,9 +72,8 @@ _LOOKALIKES = {
     **{"［": "[", "］": "]", "∞": "inf", "μ": "µ", "…": "..", "\u200b": "", "\ufeff": ""},
 }
 
-_DIGITS = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_NUMBER = rf"[-+]?(?:[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]+)?|{_DIGITS})"
-_CORNER = rf"[-+]?(?:{_DIGITS}|[iI]nf(?:inity)?)"
+_NUMBER = rf"[-+]?(?:[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]+)?|{DIGITS})"
+_CORNER = rf"[-+]?(?:{DIGITS}|[iI]nf(?:inity)?)"
 _LETTER = r"[A-Za-z%‰°µΩÅ℃℉€£¥$\x{370}-\x{4ff}\x{3040}-\x{9fff}]"
 _UNIT_WORD = rf"(?:{_LETTER}|/[0-9]*)(?:{_LETTER}|[/^][0-9]*|[.·*⁻¹²³])*[234]?"
 _UNIT = rf"{_UNIT_WORD}(?: {_UNIT_WORD})?"
@@ -87,10 +94,33 @@ _BRACKETS = (
 _ORDINALS = frozenset(["st", "nd", "rd", "th"])
 
 
-def parse_notation(texts: list[str], decimal_comma: bool = False) -> Notation:
+def parse_notation(texts: pl.Series, decimal_comma: bool = False) -> Notation:
     """Read texts as numeric cells. One that is not in the notation gets the form `WORD`."""
-    frame = pl.DataFrame({"text": pl.Series(texts, dtype=pl.String)})
-    parts = frame.lazy().select(_tidy("".join(texts).isascii(), decimal_comma))
+    if decimal_comma or len(texts) <= SHORT:
+        return _parse_any(texts, decimal_comma)
+    phrases = split_common(texts)
+    corners, deviation, valid = phrases.meaning()
+    unit, ambiguous = np.zeros(len(texts), np.int32), np.zeros(len(texts), bool)
+    notation = Notation(_forms(phrases, valid), corners, deviation, unit, ambiguous, {"": 0})
+    if valid.all():
+        return notation
+    rows = np.flatnonzero(~valid)
+    rest = _parse_any(texts.gather(rows), decimal_comma)
+    for whole, part in zip(notation[:-1], rest[:-1], strict=True):
+        whole[rows] = part
+    return notation._replace(units=rest.units)
+
+
+def _forms(phrases: Phrases, valid: NDArray[np.bool_]) -> NDArray[np.int8]:
+    is_error = phrases.mark == Mark.ERROR.value
+    return np.where(is_error, np.int8(Form.DEVIATION), np.int8(Form.NUMBER)) * valid.view(np.int8)
+
+
+def _parse_any(texts: pl.Series, decimal_comma: bool) -> Notation:
+    """By the general patterns, which know every spelling."""
+    frame = texts.to_frame("text")
+    is_ascii = len(texts) <= SHORT and "".join(texts.to_list()).isascii()
+    parts = frame.lazy().select(_tidy(is_ascii, decimal_comma))
     query = parts.select(_fields()).unnest("phrase", "brackets")
     fields = query.collect(engine="in-memory" if len(texts) <= SHORT else "auto")
     with np.errstate(over="ignore", invalid="ignore"):
@@ -99,9 +129,9 @@ def parse_notation(texts: list[str], decimal_comma: bool = False) -> Notation:
         _scale_percents(notation)
     words = np.flatnonzero(notation.form == Form.WORD)
     if len(words):
-        spelt = fields["text"].to_numpy()[words]
+        spelt = fields["text"].gather(words).to_list()
         notation.form[words] = [word_form(text) for text in spelt]
-        notation.corners[words], notation.unit[words] = np.nan, ""
+        notation.corners[words], notation.unit[words] = np.nan, 0
     return notation
 
 
@@ -157,17 +187,25 @@ def _read_phrases(fields: pl.DataFrame) -> Notation:
     )
     paired = ~np.isnan(second)
     unit, relative, units_agree = _read_units(fields, error)
-    low = np.where(below, -np.inf, first)
-    high = np.where(above | plus, np.inf, np.where(paired & ~error, second, first))
-    corners = interval(low, high)
-    if roughly.any():
-        corners[roughly] = about(first[roughly])
-    deviation = np.where(error, np.where(relative, np.abs(first) * second / 100, second), 0.0)
+    mark = np.select(
+        [below, above | plus, roughly, error, paired],
+        [Mark.BELOW, Mark.ABOVE, Mark.ABOUT, Mark.ERROR, Mark.RANGE],
+    )
+    second = np.where(relative, np.abs(first) * second / 100, second)
+    phrases = Phrases(mark.astype(np.int8), first, second)
+    corners, deviation, valid = phrases.meaning()
     contradictory = (below | above | roughly) & (paired | plus)
-    valid = np.isfinite(first) & ~np.isinf(second) & units_agree & ~contradictory
-    valid &= np.isfinite(deviation) & (deviation >= 0)
-    form = (valid * np.where(error, Form.DEVIATION, Form.NUMBER)).astype(np.int8)
-    return Notation(form, corners, deviation, unit, first_ambiguous | second_ambiguous)
+    form = _forms(phrases, valid & units_agree & ~contradictory)
+    units, ambiguous = {"": 0}, first_ambiguous | second_ambiguous
+    return Notation(form, corners, deviation, _index_units(unit, units), ambiguous, units)
+
+
+def _index_units(written: NDArray[Any], units: dict[str, int]) -> NDArray[np.int32]:
+    """Adds the new ones to `units`."""
+    names = written.tolist()
+    for name in dict.fromkeys(names):
+        units.setdefault(name, len(units))
+    return np.fromiter(map(units.__getitem__, names), np.int32, len(names))
 
 
 def _read_units(
@@ -196,12 +234,12 @@ def _read_brackets(fields: pl.DataFrame, notation: Notation) -> None:
     found = (a < np.inf) & (last > -np.inf)
     notation.form[found] = Form.NUMBER
     notation.corners[found] = corners[found]
-    notation.unit[found] = _words(fields["outer"])[found]
+    notation.unit[found] = _index_units(_words(fields["outer"])[found], notation.units)
 
 
 def _scale_percents(notation: Notation) -> None:
     """Overwrites percentages with fractions."""
-    percent = notation.unit == "%"
+    percent = notation.has_unit("%")
     if percent.any():
         for array in (notation.corners, notation.deviation):
             # Through whole numbers, 12.3% is the very float that 0.123 is.

@@ -64,7 +64,7 @@ def column_notation(source: Source, column: Column) -> Notation | None:
     for at, text in enumerate(map(str.strip, source.remainder.distinct)):
         if (corners := words.get(text) or words.get(text.casefold())) is not None:
             notation.form[at] = Form.MISSING if corners is _NOTHING else Form.NAMED
-            notation.corners[at], notation.deviation[at], notation.unit[at] = corners, 0, ""
+            notation.corners[at], notation.deviation[at], notation.unit[at] = corners, 0, 0
     return notation
 
 
@@ -72,32 +72,44 @@ def count_units(source: Source, notation: Notation | None, n_plain: int) -> Coun
     """How many cells have each unit. Bare numbers count under ""."""
     units = Counter({"": n_plain})
     if notation is not None:
-        counts = source.remainder.counts() * (notation.form >= Form.NUMBER)
-        for unit, count in zip(notation.unit.tolist(), counts.tolist(), strict=True):
-            units[unit] += count
+        counts = source.remainder.counts() * (notation.form >= Form.NUMBER.value)
+        totals = np.bincount(notation.unit, counts) if notation.unit.any() else [counts.sum()]
+        units.update(dict(zip(notation.units, map(int, totals), strict=False)))
     return +units
 
 
 def read_numbers(source: Source, column: Column) -> ColumnCells:
     """Read a source whose remainder has been parsed."""
+    values, corners, deviation = checked_numbers(source, column)
+    if not len(corners):
+        return ColumnCells(values)
+    codes = source.remainder.codes
+    if len(codes) > len(corners) or (codes[1:] < codes[:-1]).any():
+        corners, deviation = corners.take(codes, axis=0), deviation[codes]
+    return compact(values, source.remainder.rows, corners, deviation)
+
+
+def checked_numbers(source: Source, column: Column) -> tuple[Floats, Floats, Floats]:
+    """The plain number of each row, and the corners and the deviation of each other spelling."""
     values = plain_numbers(source, column)
     source.refuse(np.flatnonzero(np.isinf(values)), INFINITE)
     if column.unit == "%":
         source.refuse(np.flatnonzero(np.abs(values) > 1), _BARE)
     notation = column_notation(source, column)
     if notation is None:
-        return ColumnCells(values)
+        return values, np.empty((0, 4)), np.empty(0)
     if not column.blank:
         for marked, problem in _problems(notation, column):
             if marked.any():
                 source.refuse(source.remainder.rows_with(marked), problem)
-    corners, deviation = _trapezoids(notation, column)
-    _, rows, codes = source.remainder
-    return compact(values, rows, corners[codes], deviation[codes])
+    return values, *_trapezoids(notation, column)
 
 
 def _trapezoids(notation: Notation, column: Column) -> tuple[Floats, Floats]:
-    corners, deviation = notation.corners.copy(), notation.deviation * (notation.form > Form.WORD)
+    if notation.form.min() >= Form.NAMED and not column.blank and column.error_is != "bound":
+        return notation.corners, notation.deviation
+    corners = notation.corners.copy()
+    deviation = np.where(notation.form >= Form.NUMBER, notation.deviation, 0)
     limit = nondetect_limit(column)
     if not math.isnan(limit):
         corners[notation.form == Form.NONDETECT] = -np.inf, -np.inf, limit, limit
@@ -112,12 +124,12 @@ def _trapezoids(notation: Notation, column: Column) -> tuple[Floats, Floats]:
 
 def _problems(notation: Notation, column: Column) -> list[tuple[NDArray[np.bool_], str]]:
     """Each thing that can be wrong with a spelling, and the spellings that it is wrong with."""
-    bare = notation.unit == ""
-    foreign = ~bare & (notation.unit != column.unit)
+    bare = notation.has_unit("")
+    foreign = ~bare & ~notation.has_unit(column.unit)
     if not column.unit and column.lowest >= -1 and column.highest <= 1:
-        foreign &= notation.unit != "%"
+        foreign &= ~notation.has_unit("%")
     problems = [
-        (notation.form == Form.WORD, _UNREADABLE),
+        (notation.form == Form.WORD.value, _UNREADABLE),
         (is_reversed(notation.corners), REVERSED),
         (notation.ambiguous & (not column.decimal), _AMBIGUOUS),
         (foreign, mixed_units(column.unit)),

@@ -7,7 +7,7 @@ import numpy as np
 
 from mistwood.cells.companions import join_companions
 from mistwood.cells.dates import read_dates
-from mistwood.cells.few_rows import FEW_ROWS, read_obvious
+from mistwood.cells.few_rows import FEW_ROWS, read_common, read_obvious
 from mistwood.cells.frames import Frame, ordered_levels
 from mistwood.cells.learning import learn_schema
 from mistwood.cells.levels import read_levels
@@ -15,6 +15,7 @@ from mistwood.cells.numbers import INFINITE, read_numbers
 from mistwood.cells.schema import DATE_STYLES, Column, Schema
 from mistwood.cells.sources import Source, Sources, parse_remainders
 from mistwood.cells.table import Cells, ColumnCells, Entries, Mixtures, Shapes, join_entries
+from mistwood.cells.threads import map_columns
 from mistwood.cells.trapezoids import Floats
 from mistwood.errors import CellError, InputError, notify
 
@@ -66,9 +67,11 @@ def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells
     due: dict[int, Column] = {}
     left: Iterable[int] = range(len(schema.inputs))
     if len(values) <= FEW_ROWS:
-        left = read_obvious(sources.frame.rows(), schema, values)
-        if not left:
-            return Cells(_finite(values, schema))
+        rows = sources.frame.rows()
+        left = read_obvious(rows, schema, values)
+        shapes = read_common(rows, schema, left, values) if left else Shapes()
+        if shapes is not None:
+            return Cells(_finite(values, schema), shapes)
     for at in left:
         column = schema.inputs[at]
         if column.is_plain and block is not None:
@@ -95,12 +98,15 @@ def _read_columns(sources: Sources, columns: list[Column]) -> list[ColumnCells]:
     for column in numeric:
         sources[column.name].use_decimal(column.decimal)
     parse_remainders([sources[column.name] for column in numeric])
-    return [_read_column(sources[column.name], column) for column in columns]
+    pairs = [(sources[column.name], column) for column in numeric]
+    found = map_columns(lambda pair: _read_column(*pair), pairs, sources.frame.n_rows)
+    read = {column.name: cells for column, cells in zip(numeric, found, strict=True)}
+    return [read.get(c.name) or _read_column(sources[c.name], c) for c in columns]
 
 
 def _is_plain(source: Source, column: Column) -> bool:
     source.use_decimal(column.decimal)
-    return not source.is_temporal and not source.remainder.distinct
+    return not source.is_temporal and not source.remainder
 
 
 def _read_column(source: Source, column: Column) -> ColumnCells:
@@ -133,7 +139,7 @@ def _finite(values: Floats, schema: Schema) -> Floats:
 
 def _gather(empty: Entries, by_column: dict[int, Entries]) -> Entries:
     parts = [
-        entries._replace(column=entries.column + at)
+        entries._replace(column=np.broadcast_to(np.int64(at), len(entries.row)))
         for at, entries in by_column.items()
         if len(entries.row)
     ]

@@ -60,7 +60,7 @@ class Column:
         """The position of each level."""
         return {level: index for index, level in enumerate(self.levels)}
 
-    def show(self, value: float) -> str:
+    def show(self, value: float, digits: int = 6) -> str:
         """Write a value in the user's terms. Between two ordered levels, give the nearer."""
         if math.isnan(value):
             return "missing"
@@ -73,14 +73,16 @@ class Column:
         if self.style == "boolean" and value in (0, 1):
             return "true" if value else "false"
         if self.unit == "%":
-            return f"{_show_number(100 * value)}%"
+            return f"{_show_number(100 * value, digits)}%"
         if self.unit and self.unit in CURRENCIES:
-            return self.unit + _show_number(value)
-        return f"{_show_number(value)} {self.unit}".rstrip()
+            return self.unit + _show_number(value, digits)
+        return f"{_show_number(value, digits)} {self.unit}".rstrip()
 
 
-def _show_number(value: float) -> str:
-    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0.0:.6g}"
+def _show_number(value: float, digits: int) -> str:
+    return (
+        f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+    )
 
 
 def _show_seconds(seconds: float, style: str) -> str:

@@ -3,9 +3,10 @@
 Text is dictionary-coded first, so that whatever follows is done once per distinct spelling.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,19 +16,42 @@ from mistwood.cells.frames import Frame
 from mistwood.cells.limits import MAX_CELL_LENGTH
 from mistwood.cells.notation import SHORT, Notation, parse_notation
 from mistwood.cells.series import number_text
+from mistwood.cells.threads import map_columns
 from mistwood.errors import CellError
 
+_SAMPLED = 20_000
 
-class Texts(NamedTuple):
-    """Cells as codes into their distinct spellings. Null cells are not listed."""
 
-    distinct: list[str]
+@dataclass(frozen=True)
+class Texts:
+    """Cells as codes into their spellings. Null cells are not listed."""
+
+    spelt: list[str] | pl.Series
+    """Many spellings stay in polars until `distinct` is asked for."""
     rows: NDArray[np.int64]
     codes: NDArray[np.int64]
 
+    def __len__(self) -> int:
+        return len(self.spelt)
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The spellings as a list."""
+        return self.spelt if isinstance(self.spelt, list) else self.spelt.to_list()
+
+    @cached_property
+    def series(self) -> pl.Series:
+        """The spellings as a series."""
+        return pl.Series(self.spelt, dtype=pl.String)
+
+    def __iter__(self) -> Iterator[str]:
+        """The spellings, converted only as far as they are read."""
+        for start in range(0, len(self), SHORT):
+            yield from self.spelt[start : start + SHORT]
+
     def counts(self) -> NDArray[np.int64]:
         """How many cells have each spelling."""
-        return np.bincount(self.codes, minlength=len(self.distinct))
+        return np.bincount(self.codes, minlength=len(self))
 
     def rows_with(self, spellings: NDArray[np.bool_]) -> NDArray[np.int64]:
         """The rows whose spelling is marked."""
@@ -51,6 +75,8 @@ def code_texts(series: pl.Series, rows: NDArray[np.int64] | None = None) -> Text
     if len(rows) < len(series):
         series = series.gather(rows)
     distinct, codes = _code_long(series)
+    if distinct.dtype == pl.String:
+        return Texts(distinct, rows, codes)
     return Texts([_spell(cell) for cell in distinct.to_list()], rows, codes)
 
 
@@ -79,6 +105,14 @@ def _code_long(series: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
         return series.gather(some_row[used]), (np.cumsum(used) - 1)[keys]
     _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
     return series.gather(first), codes
+
+
+def _rarely_repeats(series: pl.Series) -> bool:
+    """Whether coding a long column of text would cost more than it saves."""
+    if series.dtype != pl.String or len(series) < _SAMPLED:
+        return False
+    sample = series.gather_every(len(series) // _SAMPLED).drop_nulls()
+    return 2 * sample.n_unique() > len(sample)
 
 
 def _spell(cell: object) -> str:
@@ -123,13 +157,17 @@ class Source:
 
     @cached_property
     def remainder(self) -> Texts:
-        """The filled cells that are not plain numbers."""
+        """The filled cells that are not plain numbers. A spelling may be listed twice."""
         if not self.is_text and not self.is_temporal:
             return NO_TEXTS
         rows = np.flatnonzero(np.isnan(self.numbers))
         n_null = self.series.null_count()
         if len(rows) == n_null:
             return NO_TEXTS
+        if 2 * (len(rows) - n_null) > len(self) and _rarely_repeats(self.series):
+            rows = rows[self.series.is_not_null().to_numpy()[rows]] if n_null else rows
+            cells = self.series if len(rows) == len(self) else self.series.gather(rows)
+            return self._checked(Texts(cells, rows, np.arange(len(rows))))
         if len(rows) == len(self):
             return self.texts
         return self._checked(code_texts(self.series, rows))
@@ -155,7 +193,11 @@ class Source:
             raise self.error(rows.min(), problem)
 
     def _checked(self, texts: Texts) -> Texts:
-        if max(map(len, texts.distinct), default=0) > MAX_CELL_LENGTH:
+        short = len(texts) <= SHORT
+        sizes = (
+            map(len, texts.distinct) if short else [texts.series.str.len_bytes().to_numpy().max()]
+        )
+        if max(sizes, default=0) > MAX_CELL_LENGTH:
             too_long = np.array([len(text) > MAX_CELL_LENGTH for text in texts.distinct])
             problem = f"is longer than the limit of {MAX_CELL_LENGTH:,} characters"
             self.refuse(texts.rows_with(too_long), f"{problem}. Declare the column ignored.")
@@ -175,15 +217,23 @@ class Sources(dict[str, Source]):
 
 
 def parse_remainders(sources: list[Source]) -> None:
-    """Set the `notation` of each source, parsing all their remainders together."""
+    """Set the `notation` of each source: the long ones side by side, the short ones together."""
+    due = [source for source in sources if source.notation is None and source.remainder]
+    if long := [source for source in due if len(source.remainder) > SHORT]:
+        map_columns(_parse_alone, long, len(long[0]))
     for comma in (False, True):
-        due = [s for s in sources if s.notation is None and (s.decimal == ",") == comma]
-        due = [source for source in due if source.remainder.distinct]
-        if not due:
-            continue
-        notation = parse_notation([text for s in due for text in s.remainder.distinct], comma)
-        start = 0
-        for source in due:
-            stop = start + len(source.remainder.distinct)
-            source.notation = notation.take(slice(start, stop))
-            start = stop
+        if short := [s for s in due if s.notation is None and (s.decimal == ",") == comma]:
+            _parse_together(short, comma)
+
+
+def _parse_alone(source: Source) -> None:
+    source.notation = parse_notation(source.remainder.series, source.decimal == ",")
+
+
+def _parse_together(sources: list[Source], comma: bool) -> None:
+    texts = [text for source in sources for text in source.remainder.distinct]
+    notation, start = parse_notation(pl.Series(texts, dtype=pl.String), comma), 0
+    for source in sources:
+        stop = start + len(source.remainder)
+        source.notation = notation.take(slice(start, stop))
+        start = stop

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -62,6 +63,12 @@ class Cells:
         values = self.values[chosen]
         if not len(self.shapes.row) and not len(self.mixtures.row):
             return Cells(values)
+        if isinstance(rows, slice) and rows.step in (None, 1):
+            start = rows.indices(len(self))[0]
+            run, n_columns = (start, start + len(values)), values.shape[1]
+            return Cells(
+                values, _cut(self.shapes, run, n_columns), _cut(self.mixtures, run, n_columns)
+            )
         new_row = np.full(len(self), -1, np.int64)
         new_row[chosen] = np.arange(len(values))
         return Cells(values, _renumber(self.shapes, new_row), _renumber(self.mixtures, new_row))
@@ -95,6 +102,20 @@ def in_order(entries: Entries) -> Entries:
     """Sort by column and row. The levels of one cell keep their order."""
     order = np.lexsort((entries.row, entries.column))
     return _select(entries, order)
+
+
+def _cut(entries: Entries, run: tuple[int, int], n_columns: int) -> Entries:
+    """The entries of a run of rows, found by bisection within each column."""
+    edges = np.searchsorted(entries.column, np.arange(n_columns + 1)).tolist()
+    spans = [
+        np.arange(*(start + np.searchsorted(entries.row[start:stop], run)))
+        for start, stop in pairwise(edges)
+        if start < stop
+    ]
+    if not spans:
+        return entries
+    found = _select(entries, np.concatenate(spans))
+    return found._replace(row=found.row - run[0])
 
 
 def _renumber(entries: Entries, new_row: NDArray[np.int64]) -> Entries:

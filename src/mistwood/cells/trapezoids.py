@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 
 ABOUT_WIDTH = 0.1
 """`~x` is the triangle that reaches this share of |x| to each side of x."""
+_BLOCK = 8192
+"""So many trapezoids stay in the processor's cache."""
 
 
 def interval(low: Floats | float, high: Floats | float) -> Floats:
@@ -24,16 +26,22 @@ def about(centre: Floats) -> Floats:
 
 def is_reversed(corners: Floats) -> NDArray[np.bool_]:
     """Which trapezoids have a corner below the one before it."""
-    return np.asarray((corners[:, 1:] < corners[:, :-1]).any(axis=1))
+    a, b, c, d = corners.T
+    return np.asarray((b < a) | (c < b) | (d < c))
 
 
 def stand_ins(corners: Floats) -> Floats:
     """The centre of gravity of each trapezoid, or the finite edge of a one-sided one."""
-    a, b, c, d = corners.T / 2  # Halved, so that no difference overflows.
+    if len(corners) > _BLOCK:
+        starts = range(0, len(corners), _BLOCK)
+        return np.concatenate([stand_ins(corners[at : at + _BLOCK]) for at in starts])
+    a, b, c, d = np.multiply(corners.T, 0.5, order="C")  # Halved, so that no difference overflows.
     with np.errstate(invalid="ignore", divide="ignore"):
-        rise, fall = (b - a) / (d - a), (c - a) / (d - a)
-        share = (1 + fall + fall**2 - rise**2) / (3 * (1 + fall - rise))
-        centre = np.where(b - a == d - c, a + d, 2 * (a + share * (d - a)))
+        centre = a + d
+        if ((a < b) | (c < d)).any():
+            rise, fall = (b - a) / (d - a), (c - a) / (d - a)
+            share = (1 + fall + fall**2 - rise**2) / (3 * (1 + fall - rise))
+            centre = np.where(b - a == d - c, centre, 2 * (a + share * (d - a)))
         centre = np.where(np.isinf(a), c + d, np.where(np.isinf(d), a + b, centre))
     return np.where(a == d, corners[:, 0], np.where(np.isinf(centre), np.nan, centre))
 
@@ -46,7 +54,9 @@ def compact(
     values[rows] = centres
     kept = ((corners[:, 0] < corners[:, 3]) | (deviation > 0)) & ~np.isnan(centres)
     column = np.zeros(np.count_nonzero(kept), np.int64)
-    return ColumnCells(values, Shapes(rows[kept], column, corners[kept], deviation[kept]))
+    if len(column) < len(rows):
+        rows, corners, deviation = rows[kept], corners.compress(kept, axis=0), deviation[kept]
+    return ColumnCells(values, Shapes(rows, column, corners, deviation))
 
 
 def expand(cells: ColumnCells) -> tuple[Floats, Floats]:
