@@ -14,6 +14,10 @@ _HOMES = {
     "RLID3EnsembleClassifier": "estimators.rlid3",
     "compare": "experiments.contest",
     "degrade": "experiments.damage",
+    "doubtful_rows": "insight.importance",
+    "explain": "insight.explanation",
+    "permutation_importance": "insight.importance",
+    "rules": "insight.rules",
     "evaluate": "experiments.evaluation",
     "inspect": "cells.inspection",
     "load": "files.model_file",
@@ -37,6 +41,10 @@ if TYPE_CHECKING:
     from mistwood.files.model_file import load as load
     from mistwood.files.model_file import save as save
     from mistwood.files.tables import read_table as read_table
+    from mistwood.insight.explanation import explain as explain
+    from mistwood.insight.importance import doubtful_rows as doubtful_rows
+    from mistwood.insight.importance import permutation_importance as permutation_importance
+    from mistwood.insight.rules import rules as rules
 
 
 def __getattr__(name: str) -> Any:

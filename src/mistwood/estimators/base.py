@@ -19,6 +19,7 @@ from mistwood.errors import InputError, notify
 from mistwood.estimators.parameters import check_parameters
 from mistwood.estimators.weights import check_class_weight, read_weights
 from mistwood.learners.model import Model
+from mistwood.learners.reliance import column_importances
 from mistwood.learners.training import Run, Training
 from mistwood.threads import count_threads
 from mistwood.trees.jit import Array
@@ -136,6 +137,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         if not hasattr(self, "model_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
+
+    @property
+    def feature_importances_(self) -> Array:
+        """For each column of the table, its share of what the splits gain beyond chance."""
+        model = self.current_model()
+        schema, importances = model.schema, np.zeros(len(model.schema.names))
+        for column, importance in zip(schema.inputs, column_importances(model), strict=True):
+            sources = [column.name] if column.name in schema.positions else column.bounds
+            importances[[schema.positions[name] for name in sources]] += importance / len(sources)
+        return importances
 
     def get_n_leaves(self) -> int:
         """The number of leaves that hold training rows, in all trees together."""

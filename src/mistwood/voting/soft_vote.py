@@ -14,7 +14,7 @@ NEGLIGIBLE = 0.1
 
 
 @inline
-def _add_shares(tree: Tree, node: int, amount: float, total: Array, start: int) -> None:
+def add_shares(tree: Tree, node: int, amount: float, total: Array, start: int) -> None:
     """Add a node's class shares, times `amount`, to the classes from `start` in `total`."""
     amount /= tree.nodes[index(node)].weight
     for at in range(tree.nodes[index(node)].first_tally, tree.nodes[index(node + 1)].first_tally):
@@ -41,7 +41,7 @@ def step_down(tree: Tree, visit: Record, shrinkage: float, weight: float, path: 
         store(path.given, below + pack, load(path.given, below - width + pack))
     path.left[index(depth + 1)] = kept
     if path.left[index(depth)] > kept:
-        _add_shares(tree, visit.node, path.left[index(depth)] - kept, path.given, below)
+        add_shares(tree, visit.node, path.left[index(depth)] - kept, path.given, below)
     return depth + 1
 
 

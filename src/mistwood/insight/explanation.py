@@ -1,0 +1,114 @@
+"""`explain`: each column's part in each answer."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mistwood.cells.table import Cells
+from mistwood.errors import InputError
+from mistwood.insight.credit import credit_batch, prior
+from mistwood.insight.remeasuring import describe_cell, worth_measuring
+from mistwood.learners.model import Model
+from mistwood.learners.reliance import column_importances
+from mistwood.threads import run_all, spans
+from mistwood.trees.jit import Array
+
+BATCH_VALUES = 4_000_000  # features × rows × classes
+MOST_VALUES = 1_000_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """`base + values.sum(axis=1)` is `probabilities`, which is what `predict_proba` gives."""
+
+    base: Array  # classes
+    values: Array  # rows × columns × classes
+    probabilities: Array
+    columns: list[str]  # the columns that the model reads
+    classes: list[Any]
+    model: Model = field(compare=False)
+    cells: Cells = field(compare=False)
+
+    def class_index(self, label: Any, row: int = 0) -> int:
+        """The place of a class; for None, of the one predicted for `row`."""
+        if label is not None and label not in self.classes:
+            raise InputError(f"There is no class {label!r}. The classes are {self.classes}.")
+        return int(self.probabilities[row].argmax()) if label is None else self.classes.index(label)
+
+    def for_row(self, row: int = 0, label: Any = None) -> pl.DataFrame:
+        """Each column's cell and its contribution to a class (the predicted one), largest first."""
+        cells = self.cells.take([row % len(self.cells)])
+        shown = [describe_cell(cells, at, each) for at, each in enumerate(self.model.schema.inputs)]
+        values = self.values[row, :, self.class_index(label, row)]
+        frame = pl.DataFrame({"column": self.columns, "cell": shown, "contribution": values})
+        return frame.sort(pl.col("contribution").abs(), descending=True, maintain_order=True)
+
+    def worth_measuring(self, row: int = 0) -> pl.DataFrame:
+        """The row's blank and imprecise cells, by how far an exact value would move the answer."""
+        return worth_measuring(self.model, self.cells.take([row % len(self.cells)]))
+
+    def to_shap(self) -> dict[str, Any]:
+        """The arguments of `shap.Explanation`."""
+        return {
+            "values": self.values,
+            "base_values": np.tile(self.base, (len(self.values), 1)),
+            "data": self.cells.values,
+            "feature_names": self.columns,
+            "output_names": list(map(str, self.classes)),
+        }
+
+    def summary(self) -> pl.DataFrame:
+        """The probability that each column moves, on average over the rows, largest first."""
+        moved = np.abs(self.values).sum(axis=2).mean(axis=0) / 2
+        frame = pl.DataFrame({"column": self.columns, "moved": moved})
+        return frame.sort("moved", descending=True, maintain_order=True)
+
+    def _view(self) -> pl.DataFrame:
+        return self.for_row() if len(self.values) == 1 else self.summary()
+
+    def __repr__(self) -> str:
+        return f"Explanation of {len(self.values):,} rows\n{self._view()}"
+
+    def _repr_html_(self) -> str:
+        return self._view()._repr_html_()
+
+
+def fitted_model(estimator: Any) -> Model:
+    if not hasattr(estimator, "current_model"):
+        raise InputError(f"This takes a mistwood estimator, not {type(estimator).__name__}.")
+    model: Model = estimator.current_model()
+    return model
+
+
+def explain(model: Any, X: Any) -> Explanation:
+    """Split each row's probabilities into a base and a contribution from each column.
+
+    Examples
+    --------
+    >>> from mistwood import RLID3Classifier
+    >>> tree = RLID3Classifier().fit([["sun", "a"], ["rain", "a"]], ["walk", "read"])
+    >>> explain(tree, [["sun", "a"]]).values.tolist()
+    [[[-0.5, 0.5], [0.0, 0.0]]]
+    """
+    fitted, cells = fitted_model(model), model.read(X)
+    shape = (len(cells), len(fitted.schema.inputs), len(fitted.classes))
+    if np.prod(shape, dtype=float) > MOST_VALUES:
+        raise InputError(
+            f"Rows × columns × classes may be {MOST_VALUES:,} at most. Pass fewer rows."
+        )
+    used = column_importances(fitted, most_trees=3)
+    used = used if used.any() else column_importances(fitted)
+    base = prior(fitted) if used.any() else fitted.probabilities(cells.take([0]))[0]
+    values, threads = np.empty(shape), model._threads()
+    most = BATCH_VALUES // (len(fitted.encoder.n_levels) * (shape[2] + 7)) + 1
+    chances = run_all(
+        lambda span: credit_batch(fitted, cells.take(span), base, used, values[span]),
+        spans(len(cells), min(most, max(64, -(-len(cells) // threads))), threads),
+        threads,
+    )
+    names = [column.name for column in fitted.schema.inputs]
+    return Explanation(
+        base, values, np.concatenate(list(chances)), names, fitted.classes.tolist(), fitted, cells
+    )

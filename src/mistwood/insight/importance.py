@@ -1,0 +1,99 @@
+"""Which columns matter, and which training labels look wrong."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from mistwood.cells.labels import read_labels
+from mistwood.cells.table import Cells, Entries, in_order
+from mistwood.experiments.evaluation import check_lengths
+from mistwood.experiments.folds import make_folds, require_count, take_rows
+from mistwood.experiments.predictions import find_class, try_model
+from mistwood.insight.explanation import fitted_model
+from mistwood.trees.jit import Array
+
+
+def _shuffled(cells: Cells, column: int, new_row: Array) -> Cells:
+    def moved(entries: Entries) -> Entries:
+        return in_order(
+            entries._replace(
+                row=np.where(entries.column == column, new_row[entries.row], entries.row)
+            )
+        )
+
+    values = cells.values.copy()
+    values[new_row, column] = cells.values[:, column]
+    return Cells(values, moved(cells.shapes), moved(cells.mixtures))
+
+
+def permutation_importance(
+    model: Any, X: Any, y: Any, *, repeats: int = 5, seed: int = 0
+) -> pl.DataFrame:
+    """How much the Brier score rises when a column is shuffled: the mean, and its spread.
+
+    Use rows that the model did not learn from. A column's companions move with it.
+    """
+    require_count("repeats", repeats, least=1)
+    fitted, cells, labels = fitted_model(model), model.read(X), read_labels(y)
+    check_lengths(X, y=labels.codes)
+    truth, rng = np.zeros((len(cells), len(fitted.classes) + 1)), np.random.default_rng(seed)
+    places = [find_class(label, fitted.classes.tolist()) for label in labels.classes.tolist()]
+    truth[labels.row, np.array([-1 if at is None else at for at in places])[labels.code]] = (
+        labels.share
+    )
+
+    def brier(table: Cells) -> float:
+        errors = fitted.probabilities(table, model._threads()) - truth[:, :-1]
+        return float((errors**2).sum(axis=1).mean())
+
+    columns = range(len(fitted.schema.inputs))
+    orders = [rng.permutation(len(cells)) for _ in range(repeats)]
+    rises = np.array(
+        [[brier(_shuffled(cells, at, order)) for order in orders] for at in columns]
+    ) - brier(cells)
+    names = [column.name for column in fitted.schema.inputs]
+    frame = pl.DataFrame(
+        {"column": names, "importance": rises.mean(axis=1), "spread": rises.std(axis=1)}
+    )
+    return frame.sort("importance", descending=True, maintain_order=True)
+
+
+def unseen_probabilities(model: Any, X: Any, y: Any) -> Array:
+    """Rows × classes of `y`, each from a copy of `model`'s trees that did not learn the row.
+
+    A fuzzy forest is fitted once and votes out of bag. The others are cross-validated.
+    """
+    labels, copy = read_labels(y), clone(model)
+    plain = {"incremental": False, "window": None, "oob_score": True, "verbose": 0}
+    copy.set_params(**{name: value for name, value in plain.items() if hasattr(copy, name)})
+    if getattr(copy, "random_state", 0) is None:
+        copy.set_params(random_state=0)
+    if hasattr(copy, "oob_score"):
+        return copy.fit(X, y).oob_decision_function_
+    chances = np.empty((len(labels), len(labels.classes)))
+    for train, test in make_folds(labels.codes, min(5, len(labels)), 0):
+        copy.fit(take_rows(X, train), take_rows(y, train))
+        outcomes = try_model(copy, take_rows(X, test), test, labels, labels.classes.tolist())
+        chances[outcomes.row] = outcomes.probabilities
+    return chances
+
+
+def doubtful_rows(model: Any, X: Any, y: Any, chances: Array | None = None) -> pl.DataFrame:
+    """Training rows, those whose label looks least likely first. `row` counts from 0.
+
+    `doubt` is the probability of any other class, from `chances` or else `unseen_probabilities`.
+    """
+    labels = read_labels(y)
+    chances = unseen_probabilities(model, X, y) if chances is None else chances
+    doubt = 1 - np.bincount(labels.row, chances[labels.row, labels.code])
+    frame = pl.DataFrame(
+        {
+            "row": np.arange(len(labels)),
+            "label": labels.classes[labels.codes].tolist(),
+            "likeliest": labels.classes[np.nan_to_num(chances).argmax(axis=1)].tolist(),
+            "doubt": doubt,
+        }
+    )
+    return frame.drop_nans("doubt").sort("doubt", descending=True, maintain_order=True)

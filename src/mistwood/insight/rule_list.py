@@ -1,0 +1,79 @@
+"""A short ordered list of a forest's own nodes that answers much as the forest does."""
+
+import numpy as np
+
+from mistwood.cells.table import Cells
+from mistwood.insight.conditions import Place, places
+from mistwood.insight.remeasuring import usual_values
+from mistwood.learners.model import Model
+from mistwood.trees.jit import Array
+
+MOST_DEPTH = 5
+MOST_CANDIDATES = 6000
+LEAST_SUPPORT = 0.005
+MADE_UP_ROWS = 2000
+CONDITION_COST = 0.002  # of the rows, which a condition has to win to be worth its place
+
+
+def candidates(model: Model) -> list[Place]:
+    found: list[Place] = []
+    for tree in model.forest.trees:
+        found += places(model, tree, MOST_DEPTH, LEAST_SUPPORT)
+        if len(found) > MOST_CANDIDATES:
+            break
+    return found
+
+
+def made_up_rows(model: Model, found: list[Place], rng: np.random.Generator) -> Cells:
+    """Rows like the training rows, as far as the trees describe them. The model keeps no real ones."""
+    values = np.empty((MADE_UP_ROWS, len(model.schema.inputs)))
+    for column, count in enumerate(model.schema.n_levels):
+        shares = rng.random(MADE_UP_ROWS)
+        values[:, column] = (
+            np.floor(shares * count) if count else usual_values(model, column, shares)
+        )
+    pool, supports = (
+        values.copy(),
+        np.array([place.support * len(place.conditions) ** 2 + 1e-9 for place in found]),
+    )
+    for row, drawn in enumerate(rng.choice(len(found), MADE_UP_ROWS, p=supports / supports.sum())):
+        for column, condition in found[drawn].conditions.items():
+            fitting = pool[condition.holds(pool[:, column]), column]
+            values[row, column] = fitting[row % len(fitting)] if len(fitting) else np.nan
+    return Cells(values)
+
+
+def covers(found: list[Place], values: Array) -> Array:
+    """Places × rows."""
+    covered, columns = np.ones((len(found), len(values)), bool), np.ascontiguousarray(values.T)
+    for rows, place in zip(covered, found, strict=True):
+        for column, condition in place.conditions.items():
+            rows &= condition.holds(columns[column])
+    return covered
+
+
+def choose_rules(
+    found: list[Place], values: Array, answers: Array, most: int
+) -> tuple[list[Place], int]:
+    """Greedily, the rules that correct the most answers, and the class for all other rows."""
+    otherwise = int(np.bincount(answers).argmax())
+    found = [place for place in found if place.conditions and place.shares.argmax() != otherwise]
+    covered = covers(found, values)
+    right = covered & (
+        answers == np.array([place.shares.argmax() for place in found], int)[:, None]
+    )
+    costs = CONDITION_COST * len(values) * np.array([len(place.conditions) for place in found])
+    chosen: list[Place] = []
+    while found and len(chosen) < most:
+        gains = 2 * right.sum(axis=1) - covered.sum(axis=1) - costs
+        if gains.max() <= 0:
+            break
+        chosen.append(found[gains.argmax()])
+        left = ~covered[gains.argmax()]
+        covered, right = covered[:, left], right[:, left]
+    return chosen, otherwise
+
+
+def follow(chosen: list[Place], values: Array) -> Array:
+    """Each row's first rule, or `len(chosen)` for none."""
+    return np.vstack([covers(chosen, values), np.ones(len(values), bool)]).argmax(axis=0)

@@ -1,0 +1,122 @@
+"""`rules`: a model as if-then rules in the user's own columns and units."""
+
+import html
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mistwood.experiments.folds import require_count
+from mistwood.insight.conditions import Place, places
+from mistwood.insight.explanation import fitted_model
+from mistwood.insight.rule_list import candidates, choose_rules, follow, made_up_rows
+from mistwood.learners.model import Model
+
+MOST_ROWS = 4000
+OTHERWISE = "otherwise"
+
+
+@dataclass(frozen=True, repr=False)
+class Rules:
+    """`table` has the columns `condition`, `prediction`, `support` and `confidence`.
+
+    Support is the share of training rows that meet the condition, and confidence the share of those
+    in the predicted class. `agreement` is how often a forest's list answers as the forest does.
+    """
+
+    table: pl.DataFrame
+    note: str
+    agreement: float | None = None
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"otherwise {prediction}"
+            if support is None
+            else f"if {condition} then {prediction}  (support {support:.1%}, confidence {confidence:.1%})"
+            for condition, prediction, support, confidence in self.table.rows()
+        ]
+        return "\n".join([*lines, "", self.note])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+def rules(model: Any, X: Any = None, *, most: int = 12) -> Rules:
+    """A single tree's exact rules, or for a forest a list of at `most` so many.
+
+    The list is chosen on half the rows of `X`, and its agreement measured on the other half. Without
+    `X`, rows are made up from the trees.
+
+    Examples
+    --------
+    >>> from mistwood import RLID3Classifier
+    >>> rules(RLID3Classifier().fit([["sun"], ["rain"]], ["walk", "read"])).table["condition"].to_list()
+    ['x0 is rain', 'x0 is sun']
+    """
+    fitted = fitted_model(model)
+    require_count("most", most, least=1)
+    if not hasattr(model, "n_estimators"):
+        leaves = [place for place in places(fitted, fitted.forest.trees[0]) if place.is_leaf]
+        note = (
+            "One rule for each leaf. A row that fits none gets the answer of the last node it fits."
+        )
+        return Rules(_table(fitted, leaves), note)
+    found, rng = candidates(fitted), np.random.default_rng(0)
+    cells = made_up_rows(fitted, found, rng) if X is None else model.read(X)
+    cells = cells.take(rng.permutation(len(cells))[:MOST_ROWS])
+    answers = fitted.probabilities(cells, model._threads()).argmax(axis=1)
+    chosen, otherwise = choose_rules(found, cells.values[::2], answers[::2], most)
+    said = np.array([*(place.shares.argmax() for place in chosen), otherwise])
+    checked = slice(min(1, len(cells) - 1), None, 2)
+    agreement = float((said[follow(chosen, cells.values[checked])] == answers[checked]).mean())
+    rows = f"{len(answers[checked]):,} rows" + (" made up from its trees" if X is None else "")
+    note = f"The first rule that fits applies. The list agrees with the forest on {agreement:.0%} of {rows}."
+    return Rules(_table(fitted, chosen, otherwise), note, agreement)
+
+
+def _table(model: Model, chosen: list[Place], otherwise: int | None = None) -> pl.DataFrame:
+    digits, classes, inputs = _digits(model, chosen), model.classes.tolist(), model.schema.inputs
+    rows: list[tuple[Any, ...]] = [
+        (
+            " and ".join(own.text(inputs[at], digits[at]) for at, own in place.conditions.items())
+            or "anything",
+            classes[place.shares.argmax()],
+            place.support,
+            float(place.shares.max()),
+        )
+        for place in chosen
+    ]
+    rows += [] if otherwise is None else [(OTHERWISE, classes[otherwise], None, None)]
+    schema = {
+        "condition": pl.String,
+        "prediction": None,
+        "support": pl.Float64,
+        "confidence": pl.Float64,
+    }
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def _digits(model: Model, chosen: list[Place]) -> dict[int, int]:
+    """For each column, enough to tell its bounds apart, from each other and from its extremes."""
+    bounds = defaultdict[int, set[float]](set)
+    for place in chosen:
+        for at, condition in place.conditions.items():
+            column = model.schema.inputs[at]
+            bounds[at] |= set(
+                filter(
+                    math.isfinite, (condition.low, condition.high, column.lowest, column.highest)
+                )
+            )
+    return {
+        at: next(n for n in range(4, 18) if len({f"{value:.{n}g}" for value in own}) == len(own))
+        for at, own in bounds.items()
+    }
