@@ -14,8 +14,9 @@ def gather_declarations(
     categorical: Sequence[str] | None,
     numeric: Sequence[str] | None,
     group: str | None,
+    declare: Sequence[str] | None = None,
 ) -> dict[str, Any]:
-    """One declaration per column. A flag replaces what the file says about its column."""
+    """One declaration per column. A type flag replaces the file's, and `--declare` adds to it."""
     flags = {
         "ignore": ignore,
         "categorical": categorical,
@@ -27,7 +28,29 @@ def gather_declarations(
         for name in names or ():
             if flagged.setdefault(name, kind) != kind:
                 raise InputError(f"column {name!r} has both --{flagged[name]} and --{kind}")
-    return (_read_toml(file) if file else {}) | flagged
+    declared = (_read_toml(file) if file else {}) | flagged
+    for line in declare or ():
+        for name, keys in _read_line(line).items():
+            declared[name] = _as_keys(name, declared.get(name, {})) | _as_keys(name, keys)
+    return declared
+
+
+def _read_line(line: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(line)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"--declare {line!r} is not a line of TOML: {error}. Quote words and unusual names, "
+            """as in --declare '"my grade".order = ["low", "high"]'"""
+        ) from error
+
+
+def _as_keys(name: str, declared: object) -> dict[str, Any]:
+    if isinstance(declared, str):
+        return {"type": declared}
+    if not isinstance(declared, dict):
+        raise InputError(f"column {name!r} needs a type or a key, as in {name}.missing = [-999]")
+    return declared
 
 
 def _read_toml(file: Path) -> dict[str, Any]:
