@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,31 @@ def test_a_quoted_question_mark_is_a_level():
     assert "?" in frame["family"].to_list()
 
 
-def test_only_relational_samples_are_refused():
-    for path in DATA.glob("formats/*/*.arff"):
-        if b" relational" in path.read_bytes().lower():
-            with pytest.raises(InputError, match="relational attributes"):
+def listed_tables():
+    """Each file with the row count that the folder's SOURCES.md gives it, if it gives one."""
+    sources = (DATA / "SOURCES.md").read_text()
+    for path in sorted(DATA.glob("*/**/*.*")):
+        short = path.relative_to(DATA / path.relative_to(DATA).parts[0]).as_posix()
+        name = re.escape(short if "formats" in path.parts else path.name)
+        found = re.search(rf"^\| {name} \|(?: (\d+) \||.* (\d+) rows\)? \|$)", sources, re.M)
+        yield path, found and int(found[1] or found[2])
+
+
+@pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
+def test_every_file_is_read_or_refused_with_its_line():
+    for path, rows in listed_tables():
+        if path.name == "Inexpert-57.dat":
+            with pytest.raises(InputError, match=r"line \d+: a second attribute"):
+                read_table(path)
+        elif re.search(rb"(?im)^\s*@attribute.*\Wrelational", path.read_bytes()):
+            with pytest.raises(InputError, match=r"line \d+.*relational attributes"):
                 read_table(path)
         else:
-            assert read_table(path).height
+            height = read_table(path).height
+            assert height == (rows or height) > 0, path
+
+
+def test_keel_types():
+    frame = read_table(DATA / "formats/keel/cleveland.dat")
+    assert frame.dtypes == [pl.Float64] * 13 + [pl.Enum(list("01234"))]
+    assert sum(frame.null_count().row(0)) == 6

@@ -54,6 +54,7 @@ def compare(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Say which of several methods does best on your tables."""
@@ -65,7 +66,9 @@ def compare(
             raise BadParameter(f"--plot takes a name that ends in {', '.join(_PICTURES)}")
         check_output(plot, *files, columns)
     declared = gather_declarations(columns, ignore, categorical, numeric, group)
-    tables = {data: read_data(data, encoding, separator, decimal) for data in dict.fromkeys(files)}
+    tables = {
+        data: read_data(data, encoding, separator, decimal, sheet) for data in dict.fromkeys(files)
+    }
     labelled = {
         data: _labelled(data, table, target, _about(table, declared, tables))
         for data, table in tables.items()

@@ -17,11 +17,20 @@ _MARKS = {DecimalMark.point: ".", DecimalMark.comma: ",", None: None}
 
 
 def read_data(
-    data: str, encoding: str | None, separator: str | None, decimal: DecimalMark | None
+    data: str,
+    encoding: str | None,
+    separator: str | None,
+    decimal: DecimalMark | None,
+    sheet: str | None,
 ) -> TableFile:
     """Read DATA under the reading options."""
     return read_table(
-        data, encoding=encoding, separator=separator, decimal=_MARKS[decimal], details=True
+        data,
+        encoding=encoding,
+        separator=separator,
+        decimal=_MARKS[decimal],
+        sheet=sheet,
+        details=True,
     )
 
 

@@ -41,6 +41,7 @@ def degrade(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Write a copy of a table with seeded damage, as CSV."""
     from mistwood.cli.data import errors_in, read_data
@@ -61,7 +62,7 @@ def degrade(
         damage["outlier_severity"] = outlier_severity
     output = checked_csv_output(output, data, columns)
     declared = gather_declarations(columns, ignore, categorical, numeric, group)
-    table = read_data(data, encoding, separator, decimal)
+    table = read_data(data, encoding, separator, decimal, sheet)
     rows = split_target(data, table, choose_target(table, target), declared, bool(wrong_labels))
     if table.weights is not None:
         notify("CSV has no row weights, so they are left out")

@@ -46,6 +46,7 @@ def evaluate(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Cross-validate on a table, or score a saved model on new rows."""
@@ -64,7 +65,7 @@ def evaluate(
         )
     if batch_size and (folds or repeats):
         raise InputError("--batch-size makes one pass, so it excludes --folds and --repeats")
-    table = read_data(data, encoding, separator, decimal)
+    table = read_data(data, encoding, separator, decimal, sheet)
     if saved:
         model = with_combiner(mistwood.load(files[0]), combiner)
         rows = split_for_model(data, table, target, model)

@@ -16,13 +16,14 @@ def inspect(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Show how each column of a table is read."""
     from mistwood.cli.data import errors_in, read_data
 
     declared = gather_declarations(columns, ignore, categorical, numeric, group)
-    table = read_data(data, encoding, separator, decimal)
+    table = read_data(data, encoding, separator, decimal, sheet)
     with errors_in(data, table):
         inspection = mistwood.inspect(table.frame, columns=declared)
     print_summary(str(inspection), inspection.to_dict(), as_json)

@@ -15,7 +15,11 @@ class DecimalMark(StrEnum):
 
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A CSV, TSV or ARFF file, or - for standard input.")
+    str,
+    Argument(
+        metavar="DATA",
+        help="A CSV, TSV, Excel, Parquet, ARFF or KEEL file, or - for standard input.",
+    ),
 ]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The file's encoding, such as cp1250 or shift_jis.")
@@ -24,6 +28,9 @@ Separator = Annotated[
     str | None, Option(metavar="CHAR", help="What parts the cells: a character, tab or space.")
 ]
 Decimal = Annotated[DecimalMark | None, Option(help="The file's decimal mark.")]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="A workbook's sheet, by name or position from 1.")
+]
 
 Target = Annotated[
     str | None,

@@ -29,13 +29,14 @@ def predict(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Write a prediction and each class's probability, as CSV."""
     from mistwood.cli.data import column_named, columns_for, errors_in, read_data
 
     output = checked_csv_output(output, model_file, data)
     model = with_combiner(mistwood.load(model_file), combiner)
-    table = read_data(data, encoding, separator, decimal)
+    table = read_data(data, encoding, separator, decimal, sheet)
     with errors_in(data, table):
         copied = [column_named(table.frame, name, "--id") for name in dict.fromkeys(ids or ())]
         probabilities = model.predict_proba(columns_for(model, table.frame))

@@ -35,6 +35,7 @@ def train(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to a table and save it."""
@@ -44,7 +45,7 @@ def train(
 
     check_output(output, data, columns)
     declared = gather_declarations(columns, ignore, categorical, numeric, group)
-    table = read_data(data, encoding, separator, decimal)
+    table = read_data(data, encoding, separator, decimal, sheet)
     rows = split_target(data, table, choose_target(table, target), declared)
     model = build_model(
         kind,

@@ -47,6 +47,7 @@ def update(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Teach a saved model new rows, skipping batches that it has learnt."""
@@ -58,7 +59,7 @@ def update(
         raise BadParameter("--learn-all and --skip-matching exclude each other")
     if data is None and not full:
         raise BadParameter("give DATA to learn, or --full to regrow from the kept rows")
-    table = None if data is None else read_data(data, encoding, separator, decimal)
+    table = None if data is None else read_data(data, encoding, separator, decimal, sheet)
     with _locked(model_file):
         model = _load_incremental(model_file)
         facts = {"model": str(model_file), **_NOTHING_LEARNT, "regrown": full}

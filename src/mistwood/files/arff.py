@@ -6,11 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mistwood.errors import InputError
 from mistwood.files.arff_header import TOKEN, Attribute, read_header, unquote
-from mistwood.files.table_file import LineError, TableFile, refuse_cells
-
-MAX_CELLS = 250_000_000
+from mistwood.files.plain_numbers import as_numbers
+from mistwood.files.table_file import LineError, TableFile, check_cell_count, refuse_cells
 
 Indices = NDArray[np.int64]
 
@@ -80,8 +78,7 @@ def _split_weights(rows: _Rows) -> tuple[_Rows, NDArray[np.float64] | None]:
 
 def _cell_positions(rows: _Rows, width: int) -> Indices:
     """The token of each cell, as (columns, rows). A cell that a sparse row omits gets -1."""
-    if width * len(rows.lines) > MAX_CELLS:
-        raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells")
+    check_cell_count(width * len(rows.lines))
     sparse, counts = rows.has(rows.starts, "{"), rows.ends - rows.starts
     ragged = ~sparse & (counts != width)
     if ragged.any():
@@ -131,7 +128,5 @@ def _typed(attribute: Attribute, text: pl.Series) -> tuple[pl.Series, str]:
             return text.clear(len(text)).cast(attribute.dtype), problem
         return dates.dt.replace_time_zone(None), problem
     if attribute.dtype == pl.Float64:
-        whole = text.cast(pl.Int64, strict=False)
-        is_whole = 0 < whole.count() == text.count()
-        return whole if is_whole else text.cast(pl.Float64, strict=False), "is not a number"
+        return as_numbers(text), "is not a number"
     return text.cast(attribute.dtype, strict=False), "is not among the levels in the header"

@@ -12,7 +12,9 @@ from mistwood.files.table_file import LineError, checked_name
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # As in Weka, commas and spaces both part tokens. A quote that is never closed is a token alone.
 TOKEN = rf"""{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*|['"]"""
-_ESCAPES = {"\\n": "\n", "\\r": "\r", "\\t": "\t", **{"\\" + char: char for char in "\\'\"%"}}
+# As in Weka, a backslash before any other character is dropped.
+_ESCAPES = {"\\" + chr(code): chr(code) for code in range(32, 127)}
+_ESCAPES |= {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 
 _OPENING = re.compile(rb"(?:\s++|%[^\n]*+)*+@(?:relation|attribute)\b", re.IGNORECASE)
 _NUMERIC = re.compile(r"(?:numeric|real|integer)(?:\[.*)?")
@@ -57,8 +59,6 @@ def read_header(lines: Iterable[str]) -> tuple[list[Attribute], int]:
             attribute = _attribute(tokens[1:], line)
             if attributes.setdefault(attribute.name, attribute) is not attribute:
                 raise LineError(line, f"a second attribute is named {attribute.name!r}; rename it")
-        elif keyword.startswith(("@input", "@output")):
-            raise LineError(line, f"{keyword} belongs to KEEL files, which mistwood does not read")
         elif keyword not in ("", "@relation"):
             raise LineError(line, f"expected @attribute, or @data alone, but found {text[:40]!r}")
     raise InputError("it has an ARFF header but no @data line")

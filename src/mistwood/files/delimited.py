@@ -29,6 +29,8 @@ def read_delimited(text: bytes, name: str, separator: str | None, decimal: str |
     names = _column_names(layout)
     if layout.titles:
         notify(f"{name}: the header is on line {layout.header.line}; the text above it is left out")
+    if layout.units:
+        notify(f"{name}: line {layout.units.line} holds units, and is left out")
     floats = set() if decimal == "," else _float_positions(layout)
     table = _read_regular(text, layout, names, floats) or _read_irregular(text, layout, names)
     table = _without_blanks(table, layout)
@@ -98,7 +100,7 @@ def _read_regular(
     text: bytes, layout: Layout, names: list[str], floats: set[int]
 ) -> TableFile | None:
     """Read a file that has one full row on each line. Any other file gives None."""
-    skip, separator = layout.header.last_line, layout.separator
+    skip, separator = layout.last_heading_line, layout.separator
     if separator == " " or not _has_tidy_quotes(text, separator):
         return None
     try:
@@ -138,7 +140,7 @@ def _read_irregular(text: bytes, layout: Layout, names: list[str]) -> TableFile:
     writer = csv.writer(regular, lineterminator="\n")
     named = max(at for at, cell in enumerate(layout.header.cells) if cell.strip()) + 1
     for line, _, cells in records(text, layout.separator):
-        if line <= layout.header.line:
+        if line <= layout.last_heading_line:
             continue
         if len(cells) < named or "".join(cells[width:]).strip():
             raise LineError(line, _ragged(len(cells), named, layout.separator))
@@ -172,7 +174,8 @@ def _without_blanks(table: TableFile, layout: Layout) -> TableFile:
 def _trimmed(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
-    return unguard(column.str.strip_chars()).replace("", None)
+    cells = unguard(column.str.strip_chars())
+    return cells.replace("", None) if (cells == "").any() else cells
 
 
 def _with_numbers(table: TableFile) -> TableFile:

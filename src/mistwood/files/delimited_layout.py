@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mistwood.errors import InputError
 from mistwood.files.table_file import LineError
+from mistwood.files.units_row import is_units_row
 
 # In order of preference: commas also turn up inside names and numbers.
 _SEPARATORS = "\t;,|"
@@ -33,6 +34,11 @@ class Layout(NamedTuple):
     titles: list[Record]
     sample: list[Record]
     """The first rows below the header."""
+    units: Record | None
+
+    @property
+    def last_heading_line(self) -> int:
+        return (self.units or self.header).last_line
 
 
 def records(text: bytes, separator: str) -> Iterator[Record]:
@@ -62,7 +68,10 @@ def find_layout(text: bytes, separator: str | None) -> Layout:
     if not sample:
         raise InputError("it is empty")
     start = _header_position(sample)
-    return Layout(separator, sample[start], sample[:start], sample[start + 1 :])
+    rows = sample[start + 1 :]
+    has_units = rows and is_units_row(rows[0].cells, [row.cells for row in rows[1:]])
+    units = rows.pop(0) if has_units else None
+    return Layout(separator, sample[start], sample[:start], rows, units)
 
 
 def _checked(separator: str) -> str:

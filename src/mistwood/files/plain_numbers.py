@@ -21,6 +21,12 @@ def as_plain_numbers(column: pl.Series) -> pl.Series:
     return column if numbers is None or column.str.contains(_CODE).any() else numbers
 
 
+def as_numbers(text: pl.Series) -> pl.Series:
+    """A column declared numeric: integers if all are written whole. Other text becomes null."""
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if 0 < whole.count() == text.count() else text.cast(pl.Float64, strict=False)
+
+
 def _cast_all(column: pl.Series, dtype: pl.DataType) -> pl.Series | None:
     if column.dtype != pl.String or not column.count():
         return None

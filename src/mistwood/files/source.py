@@ -41,16 +41,21 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     return _decompress(content) if content.startswith(b"\x1f\x8b") else content
 
 
+def check_unpacked_size(size: int) -> None:
+    """Refuse compressed content that grows past the limit."""
+    if size > MAX_DECOMPRESSED_BYTES:
+        raise InputError(
+            f"it decompresses to more than the limit of {MAX_DECOMPRESSED_BYTES:,} bytes; "
+            "pass the table as a plain, uncompressed file"
+        )
+
+
 def _decompress(content: bytes) -> bytes:
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(content)) as stream:
             while block := stream.read(2**24):
-                if unpacked.tell() + len(block) > MAX_DECOMPRESSED_BYTES:
-                    raise InputError(
-                        f"it decompresses to more than the limit of {MAX_DECOMPRESSED_BYTES:,} "
-                        "bytes; decompress it yourself and pass the plain file"
-                    )
+                check_unpacked_size(unpacked.tell() + len(block))
                 unpacked.write(block)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"the gzip data is damaged or cut short ({error})") from error
@@ -59,10 +64,10 @@ def _decompress(content: bytes) -> bytes:
 
 def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
     """`content` as UTF-8, with no byte-order mark and a line feed ending every line."""
-    if encoding is None:
-        encoding = _detect(content, name)
+    is_checked = encoding is None
+    encoding = _detect(content, name) if encoding is None else encoding
     try:
-        if codecs.lookup(encoding).name != "utf-8" or not content.isascii():
+        if codecs.lookup(encoding).name != "utf-8" or not is_checked:
             content = content.decode(encoding).encode()
     except LookupError as error:
         raise InputError(f"{encoding!r} is not a known encoding; try utf-8 or cp1252") from error

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from mistwood.errors import InputError
 
+MAX_CELLS = 250_000_000
+
 
 @dataclass(frozen=True)
 class TableFile:
@@ -36,6 +38,12 @@ class LineError(InputError):
     def __init__(self, line: int, problem: str, column: str | None = None) -> None:
         place = f"line {line}" if column is None else f"line {line}, column {column!r}"
         super().__init__(f"{place}: {problem}")
+
+
+def check_cell_count(count: int) -> None:
+    """Refuse a table that a small file would blow up into."""
+    if count > MAX_CELLS:
+        raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells")
 
 
 def checked_name(name: str, line: int) -> str:

@@ -9,14 +9,11 @@ from mistwood.errors import InputError
 from mistwood.files.arff import read_arff
 from mistwood.files.arff_header import is_arff
 from mistwood.files.delimited import read_delimited
+from mistwood.files.excel import WORKBOOK_SIGNATURES, read_excel
+from mistwood.files.keel import is_keel, read_keel
+from mistwood.files.parquet import PARQUET_SIGNATURE, read_parquet
 from mistwood.files.source import read_bytes, source_name, to_utf8
 from mistwood.files.table_file import LineError, TableFile
-
-_BINARY_FORMATS = {
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"PAR1\x15": "a Parquet file",
-}
 
 
 @overload
@@ -26,6 +23,7 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    sheet: str | int | None = None,
     details: Literal[False] = False,
 ) -> pl.DataFrame: ...
 @overload
@@ -35,6 +33,7 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    sheet: str | int | None = None,
     details: Literal[True],
 ) -> TableFile: ...
 def read_table(
@@ -43,9 +42,10 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    sheet: str | int | None = None,
     details: bool = False,
 ) -> pl.DataFrame | TableFile:
-    """Read a CSV, TSV or ARFF file, plain or gzipped, into a frame that any estimator takes.
+    """Read a CSV, TSV, Excel, Parquet, ARFF or KEEL file into a frame that any estimator takes.
 
     Columns of plain numbers come as numbers. Any other column stays text, so that a cell such as
     `<0.05` or `007` keeps its meaning.
@@ -59,6 +59,8 @@ def read_table(
     separator, decimal
         For CSV and TSV: the character between cells, and `"."` or `","`. By default, the ones
         that the file shows.
+    sheet
+        For a workbook: a sheet's name, or its position from 1. By default, the first with cells.
     details
         Return a `TableFile`, which has the `frame`, the row `weights`, the declared `target`
         and the `lines` that the rows are on.
@@ -70,7 +72,9 @@ def read_table(
     """
     name = source_name(path)
     try:
-        table = _read(read_bytes(path), name, encoding, separator, decimal)
+        table = _read(read_bytes(path), name, encoding, separator, decimal, sheet)
+        if table.frame.is_empty():
+            raise InputError("it has a header but no rows")
     except InputError as error:
         joint = ", " if isinstance(error, LineError) else ": "
         raise InputError(f"{name}{joint}{error}") from None
@@ -78,13 +82,20 @@ def read_table(
 
 
 def _read(
-    content: bytes, name: str, encoding: str | None, separator: str | None, decimal: str | None
+    content: bytes,
+    name: str,
+    encoding: str | None,
+    separator: str | None,
+    decimal: str | None,
+    sheet: str | int | None,
 ) -> TableFile:
-    for signature, kind in _BINARY_FORMATS.items():
-        if content.startswith(signature):
-            raise InputError(f"it is {kind}, which mistwood does not read; save it as CSV")
+    if content.startswith(WORKBOOK_SIGNATURES):
+        return read_excel(content, name, sheet, decimal)
+    if sheet is not None:
+        raise InputError("it is not a workbook, so it has no sheets; leave out --sheet")
+    if content.startswith(PARQUET_SIGNATURE):
+        return read_parquet(content)
     text = to_utf8(content, encoding, name)
-    table = read_arff(text) if is_arff(text) else read_delimited(text, name, separator, decimal)
-    if table.frame.is_empty():
-        raise InputError("it has a header but no rows")
-    return table
+    if not is_arff(text):
+        return read_delimited(text, name, separator, decimal)
+    return read_keel(text, name) if is_keel(text) else read_arff(text)
