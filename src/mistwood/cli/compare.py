@@ -51,6 +51,7 @@ def compare(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     group: options.Group = None,
+    declare: options.Declare = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -65,7 +66,7 @@ def compare(
         if plot.suffix.lower() not in _PICTURES:
             raise BadParameter(f"--plot takes a name that ends in {', '.join(_PICTURES)}")
         check_output(plot, *files, columns)
-    declared = gather_declarations(columns, ignore, categorical, numeric, group)
+    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
     tables = {
         data: read_data(data, encoding, separator, decimal, sheet) for data in dict.fromkeys(files)
     }

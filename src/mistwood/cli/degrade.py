@@ -38,6 +38,7 @@ def degrade(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     group: options.Group = None,
+    declare: options.Declare = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -61,7 +62,7 @@ def degrade(
     if outlier_severity is not None:
         damage["outlier_severity"] = outlier_severity
     output = checked_csv_output(output, data, columns)
-    declared = gather_declarations(columns, ignore, categorical, numeric, group)
+    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
     table = read_data(data, encoding, separator, decimal, sheet)
     rows = split_target(data, table, choose_target(table, target), declared, bool(wrong_labels))
     if table.weights is not None:

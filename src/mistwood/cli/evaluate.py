@@ -43,6 +43,7 @@ def evaluate(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     group: options.Group = None,
+    declare: options.Declare = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -57,7 +58,7 @@ def evaluate(
     if len(files) > 2:
         raise InputError(f"evaluate takes DATA, or MODEL and DATA, not {len(files)} files")
     data, saved = files[-1], len(files) == 2
-    declared = gather_declarations(columns, ignore, categorical, numeric, group)
+    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
     if saved and any((folds, repeats, time, batch_size, kind, settings, class_weight, declared)):
         raise InputError(
             "a saved model is scored as it is; --folds, --repeats, --time, --batch-size, "

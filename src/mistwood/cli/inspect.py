@@ -1,9 +1,14 @@
 """`mistwood inspect`."""
 
+from typing import Annotated
+
+from typer import Option
+
 import mistwood
 from mistwood.cli import options
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.messages import print_summary
+from mistwood.errors import InputError
 
 
 def inspect(
@@ -13,17 +18,24 @@ def inspect(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     group: options.Group = None,
+    declare: options.Declare = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
     as_json: options.Json = False,
+    as_toml: Annotated[
+        bool, Option("--toml", help="Print a file for --columns, to start from.")
+    ] = False,
 ) -> None:
     """Show how each column of a table is read."""
     from mistwood.cli.data import errors_in, read_data
 
-    declared = gather_declarations(columns, ignore, categorical, numeric, group)
+    if as_json and as_toml:
+        raise InputError("give either --json or --toml")
+    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
     table = read_data(data, encoding, separator, decimal, sheet)
     with errors_in(data, table):
         inspection = mistwood.inspect(table.frame, columns=declared)
-    print_summary(str(inspection), inspection.to_dict(), as_json)
+    text = inspection.to_toml() if as_toml else str(inspection)
+    print_summary(text, inspection.to_dict(), as_json)

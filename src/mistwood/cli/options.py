@@ -46,6 +46,10 @@ Categorical = Annotated[
 Numeric = Annotated[
     list[str] | None, Option(metavar="COL", help="Read a column as numbers. Repeatable.")
 ]
+Declare = Annotated[
+    list[str] | None,
+    Option(metavar="COL.KEY=VALUE", help="A line of a --columns file, in TOML. Repeatable."),
+]
 Group = Annotated[
     str | None,
     Option(metavar="COL", help="A key, such as a patient, whose rows stay in one fold."),

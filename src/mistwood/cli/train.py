@@ -32,6 +32,7 @@ def train(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     group: options.Group = None,
+    declare: options.Declare = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -44,7 +45,7 @@ def train(
     from mistwood.cli.target import choose_target, split_target
 
     check_output(output, data, columns)
-    declared = gather_declarations(columns, ignore, categorical, numeric, group)
+    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
     table = read_data(data, encoding, separator, decimal, sheet)
     rows = split_target(data, table, choose_target(table, target), declared)
     model = build_model(
