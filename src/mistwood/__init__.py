@@ -22,11 +22,13 @@ _HOMES = {
     "inspect": "cells.inspection",
     "load": "files.model_file",
     "read_table": "files.tables",
+    "report": "reporting.page",
     "save": "files.model_file",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from mistwood import plot as plot
     from mistwood.cells.inspection import inspect as inspect
     from mistwood.errors import InputError as InputError
     from mistwood.errors import InputNotice as InputNotice
@@ -45,13 +47,16 @@ if TYPE_CHECKING:
     from mistwood.insight.importance import doubtful_rows as doubtful_rows
     from mistwood.insight.importance import permutation_importance as permutation_importance
     from mistwood.insight.rules import rules as rules
+    from mistwood.reporting.page import report as report
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("mistwood.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'mistwood' has no attribute {name!r}")
     return getattr(import_module(f"mistwood.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *_HOMES])
+    return sorted({*globals(), *_HOMES, "plot"})

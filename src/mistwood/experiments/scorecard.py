@@ -33,6 +33,7 @@ class Scorecard:
 
     `repeated_rows` counts the tested rows that had an equal among their fold's training rows, and
     `unrepeated_accuracy` is the accuracy on the rest. Without folds they are None and NaN.
+    `outcomes` holds the answer for each tested row, and is left out of `to_dict`.
     """
 
     method: str
@@ -50,10 +51,11 @@ class Scorecard:
     notes: list[str]
     repeated_rows: int | None = None
     unrepeated_accuracy: float = math.nan
+    outcomes: Outcomes | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is ready for JSON, with None for undefined scores."""
-        return {name: _plain(value) for name, value in vars(self).items()}
+        return {name: _plain(value) for name, value in vars(self).items() if name != "outcomes"}
 
     def to_json(self) -> str:
         """`to_dict` as JSON."""
@@ -128,6 +130,7 @@ def score(
         recall=recall,
         confusion=metrics.confusion(outcomes, len(classes)) / repeats,
         notes=notes,
+        outcomes=outcomes,
     )
 
 

@@ -1,0 +1,95 @@
+"""The top of one tree, drawn from left to right."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from mistwood.errors import InputError
+from mistwood.experiments.folds import require_count
+from mistwood.insight.explanation import fitted_model
+from mistwood.learners.model import Model
+from mistwood.plot.canvas import GREY, axes, finish, largest, short
+from mistwood.plot.questions import WIDTH, question
+from mistwood.trees.layout import LEAF, Tree
+
+MOST_BRANCHES = 7
+MOST_ENDS = 32
+
+
+@dataclass
+class Box:
+    answer: str  # that leads here
+    text: str
+    colour: Any = "white"
+    children: list["Box"] = field(default_factory=list)
+
+    @property
+    def ends(self) -> int:
+        return sum(child.ends for child in self.children) or 1
+
+
+def _box(model: Model, tree: Tree, at: int, depth: int, answer: str = "") -> Box:
+    """A node, with its descendants `depth` tests deep."""
+    node = tree.nodes[at]
+    if node["test"] == LEAF or not depth:
+        return _end_box(model, tree, at, answer)
+    asked, answers = question(model, tree, at)
+    first = int(tree.tests["child"][node["test"]])
+    kept = largest(tree.nodes["weight"][first : first + len(answers)], MOST_BRANCHES)
+    children = [_box(model, tree, first + child, depth - 1, answers[child]) for child in kept]
+    if rest := len(answers) - len(kept):
+        children.append(Box("", f"{rest} smaller branches"))
+    return Box(answer, asked, children=children)
+
+
+def _end_box(model: Model, tree: Tree, at: int, answer: str) -> Box:
+    node = tree.nodes[at]
+    tallies = tree.tallies[node["first_tally"] : tree.nodes["first_tally"][at + 1]]
+    best = tallies[tallies["weight"].argmax()]
+    share, support = best["weight"] / node["weight"], node["weight"] / tree.nodes["weight"][0]
+    more = "" if node["test"] == LEAF else ", splits on"
+    name = short(model.classes[best["label"]], WIDTH - 5)
+    colour = 1 - 0.45 * share * (1 - np.array(to_rgb(colormaps["tab10"](best["label"] % 10))))
+    return Box(answer, f"{name} {share:.0%}\n{support:.1%} of rows{more}", tuple(colour))
+
+
+def _draw(ax: Axes, box: Box, depth: int, top: int) -> None:
+    middle = top + box.ends / 2
+    frame = {"boxstyle": "round,pad=0.35", "facecolor": box.colour, "edgecolor": GREY}
+    text = f"[{box.answer}]\n{box.text}" if box.answer else box.text
+    ax.text(depth, middle, text, ha="center", va="center", size=8, bbox=frame)
+    for child in box.children:
+        across = [depth, depth + 0.5, depth + 0.5, depth + 1]
+        ax.plot(across, [middle] * 2 + [top + child.ends / 2] * 2, color=GREY, linewidth=1)
+        _draw(ax, child, depth + 1, top)
+        top += child.ends
+
+
+def tree(model: Any, index: int = 0, max_depth: int = 3, ax: Axes | None = None) -> Axes:
+    """One tree, down to `max_depth` tests, or to fewer if it would end in over 32 boxes.
+
+    A box starts with the answer that leads to it, in brackets. Then comes its own test, or its
+    commonest class and its share of the training rows.
+    """
+    fitted = fitted_model(model)
+    trees = fitted.forest.trees
+    require_count("max_depth", max_depth, least=1)
+    if not 0 <= index < len(trees):
+        raise InputError(f"index must be from 0 to {len(trees) - 1}, not {index}.")
+    height = int(trees[index].nodes["depth"][:-1].max())
+    depth, root = 0, _box(fitted, trees[index], 0, 0)
+    while depth < min(max_depth, height):
+        deeper = _box(fitted, trees[index], 0, depth + 1)
+        if deeper.ends > MOST_ENDS:
+            break
+        depth, root = depth + 1, deeper
+    ax = axes(ax, 0.3 + 2 * (depth + 1), 0.9 + 0.62 * root.ends)
+    _draw(ax, root, 0, 0)
+    ax.set(xlim=(-0.5, depth + 0.5), ylim=(root.ends, 0))
+    ax.set_axis_off()
+    title = f"Tree {index + 1} of {len(trees)}" if len(trees) > 1 else "The tree"
+    return finish(ax, title + (f" (top {depth} of {height} levels)" if depth < height else ""))
