@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from mistwood.cells.schema import Column
 from mistwood.encoding.features import ScoreEncoder
@@ -44,11 +45,11 @@ def _find(model: Model, column: str | int) -> tuple[int, Column]:
 
 
 def _label_column(ax: Axes, column: Column, low: float, high: float) -> None:
-    """Name the horizontal axis, and write dates, durations and ordered levels as such."""
+    """Name the horizontal axis, and write units, dates, durations and ordered levels as such."""
     ax.set_xlabel(short(column.name, 50))
-    ticks = np.linspace(low, high, 8)
-    ticks = np.unique(ticks.round()) if column.levels else ticks
-    if column.levels or any(column.show(tick) != f"{tick:.6g}" for tick in ticks):
+    if column.levels or column.style != "number" or column.unit:
+        steps = MaxNLocator(6, integer=bool(column.levels)).tick_values(low, high)
+        ticks = [tick for tick in steps if low <= tick <= high]
         ax.set_xticks(
             ticks, [short(column.show(tick), 20) for tick in ticks], rotation=30, ha="right"
         )

@@ -42,7 +42,7 @@ def _box(model: Model, tree: Tree, at: int, depth: int, answer: str = "") -> Box
     kept = largest(tree.nodes["weight"][first : first + len(answers)], MOST_BRANCHES)
     children = [_box(model, tree, first + child, depth - 1, answers[child]) for child in kept]
     if rest := len(answers) - len(kept):
-        children.append(Box("", f"{rest} smaller branches"))
+        children.append(Box("", f"and {rest} smaller"))
     return Box(answer, asked, children=children)
 
 
@@ -54,7 +54,7 @@ def _end_box(model: Model, tree: Tree, at: int, answer: str) -> Box:
     more = "" if node["test"] == LEAF else ", splits on"
     name = short(model.classes[best["label"]], WIDTH - 5)
     colour = 1 - 0.45 * share * (1 - np.array(to_rgb(colormaps["tab10"](best["label"] % 10))))
-    return Box(answer, f"{name} {share:.0%}\n{support:.1%} of rows{more}", tuple(colour))
+    return Box(answer, f"{name}: {share:.0%}\n{support:.1%} of rows{more}", tuple(colour))
 
 
 def _draw(ax: Axes, box: Box, depth: int, top: int) -> None:
