@@ -169,3 +169,12 @@ def test_directions_find_a_slanted_boundary():
         forest(oblique=flag).fit(X[:300], y[:300]).score(X[300:], y[300:]) for flag in (True, False)
     )
     assert slanted > max(0.93, square + 0.05)
+
+
+@pytest.mark.parametrize("n_classes", [2, 9])
+def test_predict_stops_early_and_still_gives_the_most_probable_class(n_classes):
+    X, y = lab_table(900, n_classes=n_classes)
+    model = forest(60).fit(X[:200], y[:200])
+    np.testing.assert_array_equal(
+        model.predict(X), model.classes_[model.predict_proba(X).argmax(axis=1)]
+    )

@@ -169,8 +169,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
-        chances = self.predict_proba(X)
-        return self.classes_[chances.argmax(axis=1)]
+        return self.current_model().predictions(self.read(X), self._threads())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. A prediction earns the share that its label gives it, if that is a set."""

@@ -20,7 +20,7 @@ from mistwood.voting.voting import Voting
 
 Result = TypeVar("Result")
 
-BATCH_ROWS = 8192  # more rows share the cost of reading a node, until they overflow the cache
+BATCH_ROWS = 16_384  # more rows share the cost of reading a node, until they overflow the cache
 BATCH_CELLS = 4_000_000
 THREAD_ROWS = 64  # fewer are not worth a thread
 
@@ -37,11 +37,19 @@ class Model:
 
     def probabilities(self, cells: Cells, threads: int = 1) -> Array:
         """Rows × classes."""
+        return self._ask(self.voting.probabilities, cells, threads)
 
-        def answer(rows: slice) -> Array:
-            return self.voting.probabilities(self.poll(cells.take(rows)))
+    def predictions(self, cells: Cells, threads: int = 1) -> Array:
+        """The most probable class of each row."""
+        return self.classes[self._ask(self.voting.winners, cells, threads)]
 
-        return np.concatenate(list(self.in_batches(answer, len(cells), threads)))
+    def _ask(self, question: Callable[[Poll], Array], cells: Cells, threads: int) -> Array:
+        if len(cells) <= THREAD_ROWS:
+            return question(self.poll(cells))
+        batches = self.in_batches(
+            lambda rows: question(self.poll(cells.take(rows))), len(cells), threads
+        )
+        return np.concatenate(list(batches))
 
     def poll(self, cells: Cells, voters: Array | None = None) -> Poll:
         """One batch of rows, ready to vote on. `voters` says which trees vote: trees × rows."""

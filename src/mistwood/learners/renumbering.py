@@ -8,7 +8,7 @@ from mistwood.cells.schema import Schema
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
-from mistwood.trees.layout import Forest, Tree
+from mistwood.trees.layout import SUBSET, Forest, Tree
 
 
 def renumber(model: Model, schema: Schema, classes: Array) -> Model:
@@ -22,12 +22,13 @@ def renumber(model: Model, schema: Schema, classes: Array) -> Model:
     first, level_now = np.cumsum(old_counts) - old_counts, np.concatenate(places)
 
     def renumbered(tree: Tree, class_now: Array) -> Tree:
-        tallies, branches, tests = tree.tallies.copy(), tree.branches.copy(), tree.tests
+        tallies, branches, tests = tree.tallies.copy(), tree.branches.copy(), tree.tests.copy()
+        tests["cut"][tests["kind"] == SUBSET] = 0  # its bits are of the old levels
         tallies["label"] = class_now[tallies["label"]]
         feature = np.repeat(tests["feature"], tests["stop_branch"] - tests["first_branch"])
         own = old_counts[feature] > 0  # and not a numeric column's fuzzy sets
         branches["level"][own] = level_now[first[feature[own]] + branches["level"][own]]
-        return tree._replace(tallies=tallies, branches=branches)
+        return tree._replace(tests=tests, tallies=tallies, branches=branches)
 
     def all_renumbered(forest: Forest, class_now: Array) -> Forest:
         return Forest(tuple(renumbered(tree, class_now) for tree in forest.trees))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mistwood.trees.branching import FULL, Parts, branch, make_parts
 from mistwood.trees.jit import Array, Record, f32, i64, index, inline, scramble
-from mistwood.trees.lanes import PACK, fill, load, store
+from mistwood.trees.lanes import PACK, fill, load, prefetch, store
 from mistwood.trees.layout import LEAF, MULTIWAY, Features, Tree
 from mistwood.trees.routing import (
     UNLISTED,
@@ -122,6 +122,9 @@ def descend(
             n_reached = _copy(entries, start, stop, trail.reached, n_reached)
             continue
         test = tree.tests[index(node.test)]
+        for child in range(2):
+            prefetch(tree.tests, tree.nodes[index(test.child + child)].test)
+        prefetch(tree.tallies, node.first_tally)
         # One draw for all the rows at a node, so that no row's answer depends on its neighbours.
         draw = scramble(at + (len(tree.nodes) << 32))
         if test.kind == MULTIWAY:

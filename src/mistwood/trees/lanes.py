@@ -173,6 +173,24 @@ def _sqrt(call: _Call) -> Any:
     return call.builder.call(root, call.values)
 
 
+def _bit_at(call: _Call) -> Any:
+    builder, kind = call.builder, ir.VectorType(_INT, PACK)
+    bits = builder.insert_element(kind(None), builder.trunc(call.integer(0), _INT), _INT(0))
+    places = builder.and_(builder.fptosi(call.values[1], kind), kind([31] * PACK))
+    shifted = builder.lshr(builder.shuffle_vector(bits, bits, kind(None)), places)
+    return builder.sitofp(builder.and_(shifted, kind([1] * PACK)), _floats(PACK))
+
+
+def _prefetch(call: _Call) -> Any:
+    array = call.context.make_array(call.kinds[0])(call.context, call.builder, call.values[0])
+    byte = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
+    hint = cgutils.get_or_insert_function(call.builder.module, kind, "llvm.prefetch.p0")
+    address = call.builder.bitcast(call.builder.gep(array.data, [call.integer(1)]), byte)
+    call.builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])
+    return call.context.get_dummy_value()
+
+
 def _highest(call: _Call) -> Any:
     return call.fold(call.values[0], lambda left, right: call.choose(">", left, right))
 
@@ -214,6 +232,7 @@ load_block = _primitive(_BLOCK, _load)  # (array, start)
 load = _primitive(_PACK, _load)
 store = _primitive(types.none, _store)  # (array, start, lanes)
 gather = _primitive(_PACK, _gather)  # (array, first, stride, rows, at): first + stride * rows[at:]
+prefetch = _primitive(types.none, _prefetch)  # (any array, item): harmless past the end
 fill_block = _primitive(_BLOCK, lambda call: call.vector(0))  # (number)
 fill = _primitive(_PACK, lambda call: call.vector(0))
 
@@ -229,4 +248,5 @@ argmax = _primitive(types.int64, _argmax)  # no lane may hold NaN
 
 positive = _primitive(types.int64, _positive)  # (lanes): one bit for each, set if it is above 0
 count_bits = _primitive(types.int64, lambda call: call.builder.ctpop(call.integer(0)))
+bit_at = _primitive(_PACK, _bit_at)  # (bits, pack of places): 0 or 1; place -1 is bit 31
 to_front = _primitive(_PACK, _to_front)  # (pack, bits): the chosen lanes first, in order

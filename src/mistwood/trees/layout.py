@@ -28,8 +28,8 @@ TEST = np.dtype(
         ("kind", "i4"),
         ("feature", "i4"),
         ("child", "i4"),  # the first; the others follow it, and all come after their parent
-        ("cut", "f4"),
-        ("half_width", "f4"),
+        ("cut", "f4"),  # for a subset, a bit per listed level, or 0 if one is past MASK_LEVELS
+        ("half_width", "f4"),  # for a subset, those of the bits that lead to the second child
         ("scale", "f4"),  # the feature's standard deviation in the node
         ("share", "f4"),  # of a missing cell, for the second child
         ("first_branch", "i4"),
@@ -42,6 +42,7 @@ TALLY = np.dtype([("label", "i4"), ("weight", "f4")], align=True)
 # Which child, counted from the first, a level leads to.
 BRANCH = np.dtype([("level", "i4"), ("child", "i4")], align=True)
 
+MASK_LEVELS = 24  # the bits that a float32 holds
 MISSING = -1  # as a level; -2 - i is the i-th mixture
 
 

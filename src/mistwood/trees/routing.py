@@ -9,6 +9,7 @@ from mistwood.trees.lanes import (
     PACK,
     STEPS,
     Lanes,
+    bit_at,
     count_bits,
     fill,
     gather,
@@ -105,7 +106,7 @@ def vague_shares(test: Record, centre: Lanes, spread: Lanes) -> Lanes:
 @inline
 def _level_share(test: Record, level: int, child_of: Array) -> Number:
     child = child_of[index(level + 1)]
-    return f32(child) + f32(child == UNLISTED) * (test.share + f32(1))
+    return test.share if child == UNLISTED else f32(child)
 
 
 @inline
@@ -129,6 +130,14 @@ def find_shares(
     shares: Array,
 ) -> None:
     """Write to `shares` how much of each of `rows[start:stop]` belongs to the second child."""
+    if test.kind != RAMP and test.cut and not len(features.blends.level):
+        listed, second = int(test.cut), int(test.half_width)
+        for at in range(start, stop, PACK):
+            level = minimum(gather(features.centre, column.first, column.stride, rows, at), 30)
+            store(
+                shares, at - start, where(bit_at(listed, level), bit_at(second, level), test.share)
+            )
+        return
     if test.kind != RAMP:
         list_branches(test, branches, child_of)
         for at in range(start, stop):

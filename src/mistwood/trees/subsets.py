@@ -3,8 +3,8 @@
 from mistwood.trees.building import BRANCHES, Runs, Site
 from mistwood.trees.cuts import Scratch, best_cut, cuts_across
 from mistwood.trees.gini import NO_SPLIT
-from mistwood.trees.jit import Number, Record, below, f32, index, inline
-from mistwood.trees.layout import SUBSET
+from mistwood.trees.jit import Array, Number, Record, below, f32, index, inline
+from mistwood.trees.layout import MASK_LEVELS, SUBSET
 
 
 @inline
@@ -40,6 +40,16 @@ def _rate_levels(scratch: Scratch, n_present: int, single: int) -> None:
             scratch.level_weight[level, 0] + f32(1)
         )
         scratch.level_weight[level, 1] = rate if single < 0 else f32(level == single)
+
+
+@inline
+def _write_masks(test: Record, branches: Array) -> None:
+    listed = second = 0
+    for at in range(test.first_branch, test.stop_branch):
+        bit = 1 << min(branches[at].level, MASK_LEVELS)
+        listed, second = listed | bit, second | bit * branches[at].child
+    fits = listed < 1 << MASK_LEVELS
+    test.cut, test.half_width, test.scale = listed * fits, second * fits, 0
 
 
 @inline
@@ -83,5 +93,5 @@ def shape_subset(
     if gain > to_beat:
         test.kind, test.share = SUBSET, min(second / weight, f32(1))
         test.first_branch, test.stop_branch = first, first + n_present
-        test.cut = test.half_width = test.scale = 0
+        _write_masks(test, site.tree.branches)
     return gain

@@ -1,5 +1,6 @@
 """One batch of rows, put to the trees of a forest."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,12 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mistwood.errors import InputError
-from mistwood.trees.descent import TOO_SOFT, make_trail
+from mistwood.trees.descent import TOO_SOFT, Trail, make_trail
 from mistwood.trees.jit import Array, f32
 from mistwood.trees.lanes import PACK
 from mistwood.trees.layout import Features, Forest
 
 MOST_PARTS = 200_000_000  # of all the rows of a batch together
+KEPT_PARTS = 1024
+
+_own = threading.local()
 
 
 class Path(NamedTuple):
@@ -20,6 +24,16 @@ class Path(NamedTuple):
 
     given: Array
     left: Array
+
+
+def _trail(*size: int) -> Trail:
+    """For a few rows, making the room costs as much as using it, so each thread keeps its last."""
+    if size[0] * size[-1] > KEPT_PARTS:
+        return make_trail(*size)
+    if getattr(_own, "size", None) != size:
+        _own.trail, _own.size = make_trail(*size), size
+    trail: Trail = _own.trail
+    return trail
 
 
 @dataclass
@@ -48,7 +62,7 @@ class Poll:
         while done < len(forest.trees):
             if room * self.n_rows > MOST_PARTS:
                 raise InputError(TOO_SOFT)
-            trail = make_trail(self.n_rows, forest.most_nodes, n_levels, room)
+            trail = _trail(self.n_rows, forest.most_nodes, n_levels, room)
             done = count(
                 forest.directory, done, features, voters, f32(self.floor), trail, path, *arguments
             )

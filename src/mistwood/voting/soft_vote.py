@@ -11,6 +11,7 @@ from mistwood.voting.poll import Path, Poll
 
 # A node this much lighter than the shrinkage cannot move a vote, and is not descended into.
 NEGLIGIBLE = 0.1
+RECOUNT = 4  # trees between looks at which rows are decided
 
 
 @inline
@@ -69,6 +70,28 @@ def _add_votes(
                 )
 
 
+@inline
+def _close_decided(votes: Array, weights: Array, member: int, open_rows: Array) -> bool:
+    """Unmark the rows whose lead the trees from `member` on cannot undo. Says if any is left."""
+    cast = left = f32(0)
+    for other in range(len(weights)):
+        cast, left = (
+            cast + weights[other] * f32(other < member),
+            left + weights[other] * f32(other >= member),
+        )
+    any_open = cast < left
+    for row in range(0 if any_open else len(open_rows)):
+        best = next_best = f32(0)
+        for label in range(votes.shape[1] if open_rows[row] else 0):
+            best, next_best = (
+                max(best, votes[row, label]),
+                max(next_best, min(best, votes[row, label])),
+            )
+        open_rows[row] &= best - next_best <= left + f32(1e-4) * cast
+        any_open |= open_rows[row]
+    return bool(any_open)
+
+
 @kernel
 def add_soft_votes(
     directory: Array,
@@ -81,15 +104,21 @@ def add_soft_votes(
     weights: Array,
     shrinkages: Array,
     votes: Array,
+    open_rows: Array,
 ) -> int:
     """Add the votes of the trees from `first` on to `votes` (shrinkages × rows × classes).
 
+    `open_rows`, unless empty, marks the rows that still need votes to settle their winner.
     Returns the tree that `trail` was too small for, or the number of trees.
     """
     least_weight = f32(NEGLIGIBLE) * shrinkages[0]
     for member in range(first, len(directory)):
-        tree = tree_at(directory, member)
-        n_visits = descend(tree, features, voters[member], floor, least_weight, trail)
+        tree, asked = tree_at(directory, member), voters[member]
+        if len(open_rows):
+            asked = open_rows
+            if member % RECOUNT == 0 and not _close_decided(votes[0], weights, member, open_rows):
+                break
+        n_visits = descend(tree, features, asked, floor, least_weight, trail)
         if n_visits == FULL:
             return member
         for at in range(len(shrinkages)):
@@ -97,11 +126,14 @@ def add_soft_votes(
     return len(directory)
 
 
-def soft_vote(poll: Poll, weights: Array, shrinkages: Array) -> Array:
+def soft_vote(poll: Poll, weights: Array, shrinkages: Array, winner_only: bool = False) -> Array:
     """The sum of the trees' votes for each of the rising `shrinkages`.
 
     The result is shrinkages × rows × classes, with the classes padded by zeros to whole packs.
+    With `winner_only`, a row's count stops as soon as its highest class cannot change.
     """
     votes = np.zeros((len(shrinkages), poll.n_rows, poll.width), np.float32)
-    poll.run(add_soft_votes, weights, shrinkages, votes)
+    poll.run(
+        add_soft_votes, weights, shrinkages, votes, np.ones(poll.n_rows * winner_only, np.bool_)
+    )
     return votes

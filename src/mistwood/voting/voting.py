@@ -59,6 +59,22 @@ class Voting:
         doubts = measure_doubts(poll.features, self.reliance)
         return probabilities(votes[0], self.sharpening, doubts, poll.n_classes)
 
+    def winners(self, poll: Poll) -> Array:
+        """The class that `probabilities` puts highest."""
+        if self.combiner != "soft":
+            return self.probabilities(poll).argmax(axis=1)
+        votes = soft_vote(
+            poll, self.weights, np.array([self.shrinkage], np.float32), winner_only=True
+        )[0]
+        winners = votes.argmax(axis=1)
+        close = (votes >= votes.max(axis=1, keepdims=True) * (1 - 1e-5)).sum(axis=1) > 1
+        if close.any():  # those have all their votes, and rounding in sharpening may decide them
+            doubts = measure_doubts(poll.features, self.reliance)[close]
+            winners[close] = probabilities(
+                votes[close], self.sharpening, doubts, poll.n_classes
+            ).argmax(axis=1)
+        return winners
+
     def ballots(self, poll: Poll) -> Ballots:
         return combine(poll, COMBINERS[self.combiner], self.tree_weights(poll), self.shrinkage)
 
