@@ -7,9 +7,11 @@ import typer
 from mistwood.cli.compare import compare
 from mistwood.cli.degrade import degrade
 from mistwood.cli.evaluate import evaluate
+from mistwood.cli.explain import explain
 from mistwood.cli.inspect import inspect
 from mistwood.cli.messages import plain_messages
 from mistwood.cli.predict import predict
+from mistwood.cli.report import report
 from mistwood.cli.train import train
 from mistwood.cli.update import update
 
@@ -21,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (inspect, train, update, predict, evaluate, compare, degrade):
+for command in (inspect, train, update, predict, explain, evaluate, report, compare, degrade):
     app.command()(command)
 
 

@@ -1,0 +1,72 @@
+"""Scores and doubts, always from trees that did not learn the row they judge."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mistwood.cells.labels import Labels, read_labels
+from mistwood.errors import InputError
+from mistwood.experiments.evaluation import evaluate
+from mistwood.experiments.predictions import Outcomes, find_class
+from mistwood.experiments.scorecard import Scorecard, score
+from mistwood.insight.importance import doubtful_rows, unseen_probabilities
+from mistwood.trees.jit import Array
+
+_REFITTED = (
+    "The model may have learnt these rows, so it was not scored on them. Its settings were fitted "
+    "afresh to this table, and each row was judged by trees that did not learn it."
+)
+_NEW = (
+    "These rows were declared new, so the model was scored as it is. "
+    "If it learnt any of them, the scores are too high."
+)
+
+
+class Quality(NamedTuple):
+    """`basis` tells the reader where the scores come from."""
+
+    card: Scorecard
+    basis: str
+    doubts: pl.DataFrame | None
+
+
+def stored_accuracy(model: Any) -> float | None:
+    """The out-of-bag accuracy of the fit, unless rows of one group vouched for each other."""
+    accuracy = float(getattr(model, "oob_score_", math.nan))
+    return None if model.schema_.group is not None or math.isnan(accuracy) else accuracy
+
+
+def judge(model: Any, X: Any, y: Any, weights: Any, *, new_rows: bool, doubts: bool) -> Quality:
+    """Score the model itself on new rows, and otherwise refitted copies of it."""
+    labels, chances = read_labels(y), None
+    if new_rows:
+        card = evaluate(model, X, y, sample_weight=weights, fitted=True)
+        chances = _fitted_probabilities(model, X, labels) if doubts else None
+    elif model.schema_.group is not None or weights is not None:
+        card = evaluate(model, X, y, sample_weight=weights)
+    else:
+        chances = unseen_probabilities(model, X, y)
+        method = "Out-of-bag vote" if hasattr(model, "oob_score") else "Cross-validation"
+        card = _score_probabilities(chances, labels, method)
+    ranked = doubtful_rows(model, X, y, chances) if doubts else None
+    return Quality(card, _NEW if new_rows else _REFITTED, ranked)
+
+
+def _fitted_probabilities(model: Any, X: Any, labels: Labels) -> Array:
+    """Rows × classes of `labels`, with 0 for a class that the model never learnt."""
+    known = model.classes_.tolist()
+    places = [find_class(label, known) for label in labels.classes.tolist()]
+    padded: Array = np.pad(model.predict_proba(X), ((0, 0), (0, 1)))
+    return padded[:, [-1 if place is None else place for place in places]]
+
+
+def _score_probabilities(chances: Array, labels: Labels, method: str) -> Scorecard:
+    voted = ~np.isnan(chances[labels.row, 0])
+    if not voted.any():
+        raise InputError("every tree learnt every row, so none can be judged out of bag")
+    rows = labels.row[voted]
+    answers = chances[rows]
+    outcomes = Outcomes(rows, labels.code[voted], labels.share[voted], answers.argmax(1), answers)
+    return score(outcomes, labels.classes.tolist(), method, [])
