@@ -1,5 +1,3 @@
-import zipfile
-
 import numpy as np
 import pytest
 from example_tables import lab_table
@@ -18,8 +16,8 @@ def test_a_loaded_model_is_the_saved_one(kind, tmp_path):
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     np.testing.assert_array_equal(loaded.classes_, model.classes_, strict=True)
     assert (loaded.get_params(), loaded.schema_) == (model.get_params(), model.schema_)
-    with zipfile.ZipFile(tmp_path / "m") as archive:
-        assert {name.split(".")[1] for name in archive.namelist()} == {"json", "npy"}
+    for ours, theirs in zip(loaded.model_.forest.trees, model.model_.forest.trees, strict=True):
+        assert [part.tobytes() for part in ours] == [part.tobytes() for part in theirs]
 
 
 def test_another_kind_of_file_is_refused(tmp_path):

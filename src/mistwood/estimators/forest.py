@@ -14,7 +14,8 @@ from mistwood.estimators.parameters import check_parameters
 from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import Batch, Memory
 from mistwood.learners.model import Model
-from mistwood.learners.renewal import Recipe, Renewal
+from mistwood.learners.recipe import Recipe, learn_forest
+from mistwood.learners.renewal import Renewal
 from mistwood.learners.training import Run, Training
 from mistwood.trees.jit import Array
 from mistwood.voting.combiners import COMBINERS
@@ -36,7 +37,7 @@ class FuzzyForest(IncrementalClassifier):
 
     def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
         renewal, kept = self._renewal(), training.newest(self.window)
-        grown = renewal.recipe.learn(kept, run)
+        grown = learn_forest(renewal.recipe, kept, run)
         model = grown.model
         if self.incremental:
             model = renewal.start(model, kept, Ledger().after(training), run)

@@ -1,20 +1,40 @@
-"""The model file: a zip archive of one JSON document and NumPy arrays, with no pickle or code."""
+"""The model file: a zip archive of one JSON document and plain arrays, with no pickle or code."""
 
 import json
 import os
 import zipfile
 import zlib
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mistwood.encoding.features import ScoreEncoder
 from mistwood.errors import InputError
 from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.parameters import check_parameters
 from mistwood.files.atomic import replacing
+from mistwood.files.model_checks import check_model
 from mistwood.files.model_codec import decode, encode
-from mistwood.trees.jit import Array
+from mistwood.learners.model import Model
 
 VERSION = 1
+DOCUMENT = "mistwood.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError),
+)
+
+
+class Stored(NamedTuple):
+    """What a file holds. It predicts without scikit-learn, which is slow to import."""
+
+    kind: str
+    parameters: dict[str, Any]
+    model: Model
+    named: bool  # whether the training table had column names
+    target_name: str | None
+    oob_score: float | None
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -22,47 +42,90 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     kinds = {name: kind for kind, name in KINDS.items()}
     if type(model).__name__ not in kinds or not hasattr(model, "model_"):
         raise InputError(f"save takes a fitted mistwood estimator, not {model!r}.")
+    if model.model_.memory is not None and not model.incremental:
+        model = model.frozen()
     parameters = model.get_params(deep=False)
+    check_parameters(parameters)
     if isinstance(parameters.get("random_state"), np.random.RandomState):
         parameters["random_state"] = None
-    arrays: list[Array] = []
-    state = {
-        "parameters": parameters,
-        "model": model.model_,
-        "named": hasattr(model, "feature_names_in_"),
-        "target_name": model.target_name_,
-        "oob_score": getattr(model, "oob_score_", None),
+    named, score = hasattr(model, "feature_names_in_"), getattr(model, "oob_score_", None)
+    stored = Stored(
+        kinds[type(model).__name__],
+        parameters,
+        model.current_model(),
+        named,
+        model.target_name_,
+        score,
+    )
+    _check(stored)  # a file that would not open must not replace one that does
+    blobs: list[bytes] = []
+    document = {"version": VERSION} | {
+        name: encode(part, blobs) for name, part in stored._asdict().items()
     }
-    document = {
-        "version": VERSION,
-        "kind": kinds[type(model).__name__],
-        "state": encode(state, arrays),
+    members = {DOCUMENT: json.dumps(document).encode()} | {
+        str(at): blob for at, blob in enumerate(blobs)
     }
-    with (
-        replacing(path) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=2)
+
+
+def read_model(path: str | os.PathLike[str]) -> Stored:
+    """The content of a model file, checked from end to end."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if any(
+                    member.compress_type not in (zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED)
+                    for member in archive.infolist()
+                ):
+                    raise ValueError("compression")
+                document = json.loads(archive.read(DOCUMENT))
+                version = document.pop("version")
+                if version == VERSION:
+                    blobs = [archive.read(str(at)) for at in range(len(archive.namelist()) - 1)]
+                    return _check(
+                        Stored(**{name: decode(part, blobs) for name, part in document.items()})
+                    )
+                if not version > VERSION:
+                    raise ValueError("version")
+        except _DAMAGE as error:
+            raise _damaged(path, error) from error
+    raise InputError(f"{path} has format {version}, from a newer mistwood. Upgrade to open it.")
+
+
+def _damaged(path: object, error: Exception) -> InputError:
+    return InputError(f"{path} is not a mistwood model file, or is damaged ({str(error)[:200]}).")
+
+
+def _check(stored: Stored) -> Stored:
+    model, kind = stored.model, stored.kind
+    check_parameters(stored.parameters)
+    check_model(model)
+    is_rlid3, memory = kind.startswith("rlid3"), model.memory
+    fits_kind = (
+        kind in KINDS
+        and isinstance(model.encoder, ScoreEncoder) == (kind == "fuzzy-forest")
+        and getattr(model.encoder, "crisp", False) == is_rlid3
+        and (memory is None or (memory.schedule is None) == is_rlid3)
+    )
+    if not fits_kind or "unknown_levels" not in stored.parameters:
+        raise ValueError("kind of model")
+    if not isinstance(stored.target_name, str | None) or not isinstance(
+        stored.oob_score, float | None
     ):
-        archive.writestr("mistwood.json", json.dumps(document))
-        for place, array in enumerate(arrays):
-            with archive.open(f"{place}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+        raise TypeError("target or score")
+    return stored
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The estimator that `save` wrote to `path`."""
+    stored = read_model(path)
     try:
-        with zipfile.ZipFile(path) as archive:
-            document = json.loads(archive.read("mistwood.json"))
-            if document["version"] > VERSION:
-                raise InputError(f"{path} was saved by a newer mistwood. Upgrade to open it.")
-            members = (archive.open(f"{place}.npy") for place in range(len(archive.namelist()) - 1))
-            state = decode(
-                document["state"], [np.lib.format.read_array(member) for member in members]
-            )
-    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
-        raise InputError(f"{path} is not a mistwood model file, or is damaged.") from error
-    estimator = estimator_class(document["kind"])(**state["parameters"])
-    estimator._adopt(state["model"], state["named"], state["target_name"])
-    if state["oob_score"] is not None:
-        estimator.oob_score_ = state["oob_score"]
+        estimator = estimator_class(stored.kind)(**stored.parameters)
+    except TypeError as error:
+        raise _damaged(path, error) from error
+    estimator._adopt(stored.model, stored.named, stored.target_name)
+    if stored.oob_score is not None:
+        estimator.oob_score_ = stored.oob_score
     return estimator

@@ -1,13 +1,13 @@
 """The default forest: encode the cells, grow soft trees, and tune their vote out of bag."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mistwood.encoding.lane_table import LaneTable
 from mistwood.learners.effort import Wishes, by_size, choose_effort
-from mistwood.learners.growing import Grower, Nursery, grow_forest
+from mistwood.learners.growing import Grower, Nursery
 from mistwood.learners.memory import UNSEEN
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
@@ -17,7 +17,7 @@ from mistwood.trees.bagging import draw_bag
 from mistwood.trees.building import Builder, Sample
 from mistwood.trees.jit import Array
 from mistwood.trees.lanes import LANES
-from mistwood.trees.layout import Tree
+from mistwood.trees.layout import Forest, Tree
 from mistwood.trees.ramp_grower import grow, make_scratch
 from mistwood.trees.split_search import Layout
 from mistwood.voting.doubt import measure_reliance
@@ -32,22 +32,22 @@ LEAST_CANDIDATES = {True: (16, 0, 0), False: (6, 16, 24)}
 class RampRecipe:
     wishes: Wishes
 
-    def learn(self, training: Training, run: Run) -> OutOfBag:
-        rng, wishes = np.random.default_rng(run.seed), self.wishes
-        encoder, plan = make_plan(training, wishes.n_estimators * wishes.oblique, rng, run)
-        table = LaneTable(plan.feature, encoder.n_levels, len(training))
-        table.add(training.cells, encoder.encode, run.threads)
-        nursery = ramp_nursery(training, table, plan, wishes)
-        seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
-        forest, bags = grow_forest(nursery, seeds, run)
-        reliance = measure_reliance(forest, len(encoder.n_levels))
-        voting = Voting(
-            np.ones(len(seeds), np.float32), by_size(len(training), 0.04, 0.15), reliance
+    def prepare(self, training: Training, rng: np.random.Generator, run: Run) -> Model:
+        count = self.wishes.n_estimators
+        encoder, plan = make_plan(training, count * self.wishes.oblique, rng, run)
+        ones = np.ones(count, np.float32)
+        voting = Voting(ones, by_size(len(training), 0.04, 0.15), ones[:0])
+        return Model(
+            training.schema, training.labels.classes, encoder, Forest(()), voting, plan=plan
         )
-        model = Model(training.schema, training.labels.classes, encoder, forest, voting, plan=plan)
-        kinds = np.array([plan.kind(member) for member, _ in seeds])
-        tuned = OutOfBag.of(model, training, bags, run).tuned(kinds, rng)
-        return tuned.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
+
+    def tune(self, grown: OutOfBag, rng: np.random.Generator) -> OutOfBag:
+        model = grown.model
+        assert model.plan
+        reliance = measure_reliance(model.forest, len(model.encoder.n_levels))
+        model = replace(model, voting=replace(model.voting, reliance=reliance))
+        kinds = np.array([model.plan.kind(member) for member in range(len(model.forest.trees))])
+        return OutOfBag.of(model, grown.training, grown.bags, grown.run).tuned(kinds, rng)
 
     def nursery(
         self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
@@ -59,8 +59,9 @@ class RampRecipe:
             or not table.has_room(behind)
             or not behind <= len(training) <= table.count + behind
         ):
-            # The encoding is learnt again before as many rows again have come.
-            table = LaneTable(model.plan.feature, model.encoder.n_levels, 2 * len(training))
+            # In updates, the encoding is learnt again before as many rows again have come.
+            capacity = len(training) * (2 if model.memory else 1)
+            table = LaneTable(model.plan.feature, model.encoder.n_levels, capacity)
             behind = len(training)
         if behind:
             table.add(training.cells.take(slice(-behind, None)), model.encoder.encode, run.threads)

@@ -1,13 +1,13 @@
 """The fuzzy random forest of Bonissone, Cadenas, Garrido and Díaz-Valladares, and its tree."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mistwood.learners.effort import count_features
-from mistwood.learners.growing import Grower, Nursery, grow_forest
+from mistwood.learners.growing import Grower, Nursery
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.partitioning import learn_sets
@@ -40,15 +40,15 @@ class ID3Wishes:
 class ID3Recipe:
     wishes: ID3Wishes
 
-    def learn(self, training: Training, run: Run) -> OutOfBag:
-        wishes, rng = self.wishes, np.random.default_rng(run.seed)
-        encoder = learn_sets(training, wishes.partitions, run)
-        bare = Model(training.schema, training.labels.classes, encoder, Forest(()), _voting(wishes))
-        nursery = self.nursery(bare, training, run, {})
-        seeds = list(enumerate(rng.integers(2**62, size=wishes.n_estimators).tolist()))
-        forest, bags = grow_forest(nursery, seeds, run)
-        grown = OutOfBag.of(replace(bare, forest=forest), training, bags, run)
-        return grown.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
+    def prepare(self, training: Training, rng: np.random.Generator, run: Run) -> Model:
+        encoder = learn_sets(training, self.wishes.partitions, run)
+        return Model(
+            training.schema, training.labels.classes, encoder, Forest(()), _voting(self.wishes)
+        )
+
+    def tune(self, grown: OutOfBag, rng: np.random.Generator) -> OutOfBag:
+        """The published method tunes nothing."""
+        return grown
 
     def nursery(
         self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]

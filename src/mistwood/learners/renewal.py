@@ -5,7 +5,6 @@ so one policy serves both forests.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import UNSEEN, Batch, Memory, Schedule
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.recipe import Recipe, draw_seeds, learn_forest
 from mistwood.learners.renumbering import renumber
 from mistwood.learners.row_store import RowStore
 from mistwood.learners.training import Run, Training
@@ -28,17 +28,6 @@ RECENT_ROWS = 100  # over which a tree's error is averaged
 SEVERITY = 10  # with a window, a tree's vote weighs exp(−SEVERITY × that error)
 THREAD_ROWS = 5000  # in all the trees due; fewer are not worth a thread
 MOST_HISTORY = 10_000  # batches
-
-
-class Recipe(Protocol):
-    """What tells one forest from the other."""
-
-    def learn(self, training: Training, run: Run) -> OutOfBag: ...
-
-    def nursery(
-        self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
-    ) -> Nursery:
-        """For more trees of `model`. `training` is the newest rows that `shortcuts` are of."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +48,9 @@ class Renewal:
     def afresh(self, model: Model, memory: Memory, run: Run) -> Model:
         """Learn everything again from the kept rows. Only the old forest's history stays."""
         training, run = self._training(model, memory.rows), replace(run, seed=memory.seed)
-        fresh = self.start(self.recipe.learn(training, run).model, training, memory.ledger, run)
+        fresh = self.start(
+            learn_forest(self.recipe, training, run).model, training, memory.ledger, run
+        )
         assert fresh.memory and fresh.memory.schedule and memory.schedule  # noqa: PT018
         schedule = replace(fresh.memory.schedule, history=memory.schedule.history)
         return _with_schedule(fresh, schedule)
@@ -167,9 +158,7 @@ def _replace_trees(
     run: Run,
 ) -> Model:
     """Regrow some trees, with whatever their combiner weighs them by."""
-    seeds = list(
-        zip(members.tolist(), rng.integers(2**62, size=len(members)).tolist(), strict=True)
-    )
+    seeds = draw_seeds(members.tolist(), rng)
     forest, bags = grow_forest(nursery, seeds, run)
     voting = model.voting
     judge = OutOfBag.of(replace(model, forest=forest), training, bags, run)

@@ -34,7 +34,7 @@ def _credit_tree(
     steps: Steps,
     credits: Array,
 ) -> None:
-    """Here `path.given` holds each depth's own class shares, and `path.left` its pull on a child."""
+    """Here `path.given` holds each depth's class shares, and `path.left` its pull on a child."""
     n_rows, width = credits.shape[1], credits.shape[2]
     for at in range(n_visits):
         visit = trail.visits[index(at)]

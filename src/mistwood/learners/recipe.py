@@ -1,0 +1,42 @@
+"""The steps that both fuzzy forests take, and what tells one from the other."""
+
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from mistwood.learners.growing import Nursery, Seed, grow_forest
+from mistwood.learners.model import Model
+from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.training import Run, Training
+
+
+class Recipe(Protocol):
+    @property
+    def wishes(self) -> Any:
+        """The estimator's parameters, with `n_estimators`, `combiner` and `all_combiners`."""
+
+    def prepare(self, training: Training, rng: np.random.Generator, run: Run) -> Model:
+        """A model with its encoding, and no trees yet."""
+
+    def nursery(
+        self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
+    ) -> Nursery:
+        """For trees of `model`. `training` is the newest of the rows that `shortcuts` are of."""
+
+    def tune(self, grown: OutOfBag, rng: np.random.Generator) -> OutOfBag:
+        """Settle how the grown trees vote, but for their combiner's weights."""
+
+
+def draw_seeds(members: list[int], rng: np.random.Generator) -> list[Seed]:
+    return list(zip(members, rng.integers(2**62, size=len(members)).tolist(), strict=True))
+
+
+def learn_forest(recipe: Recipe, training: Training, run: Run) -> OutOfBag:
+    rng, wishes = np.random.default_rng(run.seed), recipe.wishes
+    bare = recipe.prepare(training, rng, run)
+    nursery = recipe.nursery(bare, training, run, {})
+    seeds = draw_seeds(list(range(wishes.n_estimators)), rng)
+    forest, bags = grow_forest(nursery, seeds, run)
+    tuned = recipe.tune(OutOfBag.of(replace(bare, forest=forest), training, bags, run), rng)
+    return tuned.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
