@@ -95,13 +95,13 @@ def append_entries(old: Entries, new: Entries, first_row: int) -> Entries:
     if not len(new.row):
         return old
     joined = join_entries([old, new._replace(row=new.row + first_row)])
-    return _select(joined, np.argsort(joined.column, kind="stable"))
+    return select(joined, np.argsort(joined.column, kind="stable"))
 
 
 def in_order(entries: Entries) -> Entries:
     """Sort by column and row. The levels of one cell keep their order."""
     order = np.lexsort((entries.row, entries.column))
-    return _select(entries, order)
+    return select(entries, order)
 
 
 def _cut(entries: Entries, run: tuple[int, int], n_columns: int) -> Entries:
@@ -114,16 +114,16 @@ def _cut(entries: Entries, run: tuple[int, int], n_columns: int) -> Entries:
     ]
     if not spans:
         return entries
-    found = _select(entries, np.concatenate(spans))
+    found = select(entries, np.concatenate(spans))
     return found._replace(row=found.row - run[0])
 
 
 def _renumber(entries: Entries, new_row: NDArray[np.int64]) -> Entries:
     moved = entries._replace(row=new_row[entries.row])
-    return in_order(_select(moved, moved.row >= 0))
+    return in_order(select(moved, moved.row >= 0))
 
 
-def _select(entries: Entries, chosen: NDArray[Any]) -> Entries:
+def select(entries: Entries, chosen: NDArray[Any]) -> Entries:
     arrays: list[Any] = [array[chosen] for array in entries]
     return type(entries)(*arrays)
 

@@ -86,7 +86,7 @@ def _decode_array(blob: bytes, code: str, shape: list[int]) -> Array:
 
 
 def decode(data: Any, blobs: list[bytes]) -> Any:
-    """Raises ValueError, TypeError, LookupError or AttributeError for data that `encode` never gives."""
+    """Data that `encode` never gives raises a ValueError, a TypeError or the like."""
     if isinstance(data, list):
         return [decode(item, blobs) for item in data]
     if not isinstance(data, dict):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mistwood.cells.schema import Column
+from mistwood.cells.table import Cells
+from mistwood.encoding.evidence import imprecision
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -59,14 +61,30 @@ class Condition(NamedTuple):
 class Place(NamedTuple):
     """A node of a tree."""
 
-    conditions: Mapping[int, Condition]  # by input column
+    conditions: Mapping[int, Condition]  # by place in `subjects`
     support: float  # its share of the tree's training weight
     shares: Array  # of the classes
     is_leaf: bool
 
 
+def evidence_columns(model: Model) -> Array:
+    return model.encoder.evidence if isinstance(model.encoder, ScoreEncoder) else np.empty(0, int)
+
+
+def subjects(model: Model) -> list[Column]:
+    """What a condition can be about: the inputs, and then the uncertainty of some of them."""
+    inputs = model.schema.inputs
+    named = (f"uncertainty of {inputs[at].name}" for at in evidence_columns(model))
+    return [*inputs, *map(Column, named)]
+
+
+def subject_values(model: Model, cells: Cells) -> Array:
+    """Rows × subjects. An uncertainty is a deviation or a half-width, and -1 for a blank."""
+    return np.hstack([cells.values, imprecision(cells, evidence_columns(model))])
+
+
 def branches(model: Model, tree: Tree, node: int) -> tuple[int, list[Condition]] | None:
-    """A node's column and the condition of each child; None if it tests something derived."""
+    """A node's column and the condition of each child; None if it tests a direction."""
     test, encoder = tree.tests[tree.nodes["test"][node]], model.encoder
     column, listed = int(test["feature"]), tree.branches[test["first_branch"] : test["stop_branch"]]
     if not isinstance(encoder, ScoreEncoder):
@@ -74,10 +92,11 @@ def branches(model: Model, tree: Tree, node: int) -> tuple[int, list[Condition]]
     if test["kind"] != RAMP:
         sides = (listed["level"][listed["child"] == child].tolist() for child in range(2))
         return column, [Condition(levels=frozenset(levels)) for levels in sides]
-    if column < len(model.schema.inputs):
+    is_flag = column in encoder.flags and encoder.scales.knots.value[column, 0] < 0
+    if column < len(encoder.scales.knots.count) and not is_flag:
         cut = float(encoder.scales.in_units(column, test["cut"]))
         return column, [Condition(high=cut), Condition(low=cut)]
-    if column in encoder.flags and encoder.scales.knots.value[column, 0] < 0:
+    if is_flag:
         return int(encoder.evidence[column - len(model.schema.inputs)]), [
             Condition(blank=True),
             Condition(),

@@ -1,4 +1,4 @@
-"""From what each feature added to a vote, to what each of the user's columns added to the answer."""
+"""From what each feature added to a vote, to what each column added to the answer."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from mistwood.encoding.features import NO_DIRECTIONS, ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Features
-from mistwood.voting.contributions import feature_credits, pass_to_terms
+from mistwood.voting.contributions import feature_credits, pass_to_terms, settle
 
 
 def prior(model: Model) -> Array:
@@ -31,15 +31,11 @@ def credit_batch(model: Model, cells: Cells, base: Array, used: Array, values: A
     if isinstance(encoder, ScoreEncoder):
         pass_to_terms(encoder.directions, poll.features.centre, credits)
         n_columns = len(encoder.column_levels)
-        credits = credits[: n_columns + len(encoder.evidence), :, : len(base)]
         if poll.features.vague[encoder.factors.feature].any():
-            _pass_to_neighbours(encoder, cells, poll.features, credits)
-        credits[encoder.evidence] += credits[n_columns:]
-    values[:] = credits[: values.shape[1], :, : len(base)].transpose(1, 0, 2)
+            _pass_to_neighbours(encoder, cells, poll.features, credits[:, :, : len(base)])
+        credits[encoder.evidence] += credits[n_columns : n_columns + len(encoder.evidence)]
     chances = model.voting.probabilities(poll)
-    sizes = np.einsum("rjc->rj", np.abs(values)) + 1e-12 * used
-    shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)
-    values += shares[:, :, None] * (chances - base - np.einsum("rjc->rc", values))[:, None]
+    settle(credits, chances - base, used, values)
     return chances
 
 
@@ -48,7 +44,7 @@ def _pass_to_neighbours(
 ) -> None:
     """Pass on the part of a cell's credit that is owed to completion.
 
-    It goes to the row's other cells, by their squared correlation with it and how well they are known.
+    It goes to the row's other cells, by squared correlation and by how well each is known.
     """
     factors = encoder.factors
     bare = replace(

@@ -15,7 +15,7 @@ from mistwood.learners.reliance import column_importances
 from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array
 
-BATCH_VALUES = 4_000_000  # features × rows × classes
+BATCH_VALUES = 2_000_000  # features × rows × classes
 MOST_VALUES = 1_000_000_000
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from mistwood.cells.schema import Column
-from mistwood.cells.table import Cells, Mixtures, Shapes, in_order
+from mistwood.cells.table import Cells, Entries, in_order, select
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -18,21 +18,19 @@ def with_column(cells: Cells, column: int, values: Array) -> Cells:
     """The same rows, with exact `values` in one column."""
     table = cells.values.copy()
     table[:, column] = values
-    shapes = Shapes._make(part[cells.shapes.column != column] for part in cells.shapes)
-    mixtures = Mixtures._make(part[cells.mixtures.column != column] for part in cells.mixtures)
-    return Cells(table, shapes, mixtures)
+
+    def others(entries: Entries) -> Entries:
+        return select(entries, entries.column != column)
+
+    return Cells(table, others(cells.shapes), others(cells.mixtures))
 
 
 def _repeated(cell: Cells, count: int) -> Cells:
-    shapes, mixtures = (
-        in_order(
-            own._make(np.repeat(part, count, axis=0) for part in own)._replace(
-                row=np.tile(np.arange(count), len(own.row))
-            )
-        )
-        for own in (cell.shapes, cell.mixtures)
-    )
-    return Cells(np.repeat(cell.values, count, axis=0), shapes, mixtures)
+    def copies(entries: Entries) -> Entries:
+        source, row = np.divmod(np.arange(len(entries.row) * count), count)
+        return in_order(select(entries, source)._replace(row=row))
+
+    return Cells(np.repeat(cell.values, count, axis=0), copies(cell.shapes), copies(cell.mixtures))
 
 
 def usual_values(model: Model, column: int, shares: Array) -> Array:

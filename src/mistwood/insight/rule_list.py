@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mistwood.cells.table import Cells
-from mistwood.insight.conditions import Place, places
+from mistwood.cells.table import Cells, Shapes
+from mistwood.insight.conditions import Place, evidence_columns, places
 from mistwood.insight.remeasuring import usual_values
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -25,9 +25,10 @@ def candidates(model: Model) -> list[Place]:
 
 
 def made_up_rows(model: Model, found: list[Place], rng: np.random.Generator) -> Cells:
-    """Rows like the training rows, as far as the trees describe them. The model keeps no real ones."""
-    values = np.empty((MADE_UP_ROWS, len(model.schema.inputs)))
-    for column, count in enumerate(model.schema.n_levels):
+    """Rows like the training rows, as far as the trees describe those."""
+    evidence, n_inputs = evidence_columns(model), len(model.schema.inputs)
+    values = np.empty((MADE_UP_ROWS, n_inputs + len(evidence)))
+    for column, count in enumerate(np.pad(model.schema.n_levels, (0, len(evidence)))):
         shares = rng.random(MADE_UP_ROWS)
         values[:, column] = (
             np.floor(shares * count) if count else usual_values(model, column, shares)
@@ -40,7 +41,12 @@ def made_up_rows(model: Model, found: list[Place], rng: np.random.Generator) -> 
         for column, condition in found[drawn].conditions.items():
             fitting = pool[condition.holds(pool[:, column]), column]
             values[row, column] = fitting[row % len(fitting)] if len(fitting) else np.nan
-    return Cells(values)
+    table, widths = values[:, :n_inputs], values[:, n_inputs:]
+    table[:, evidence] = np.where(widths < 0, np.nan, table[:, evidence])
+    wide = (widths > 0) & ~np.isnan(table[:, evidence]) & (model.schema.n_levels[evidence] == 0)
+    at, row = np.nonzero(wide.T)
+    corners = np.repeat(table[row, evidence[at]][:, None], 4, axis=1)
+    return Cells(table, Shapes(row, evidence[at], corners, widths[row, at]))
 
 
 def covers(found: list[Place], values: Array) -> Array:
@@ -62,15 +68,17 @@ def choose_rules(
     right = covered & (
         answers == np.array([place.shares.argmax() for place in found], int)[:, None]
     )
+    spoilt = covered & (answers == otherwise)
     costs = CONDITION_COST * len(values) * np.array([len(place.conditions) for place in found])
     chosen: list[Place] = []
     while found and len(chosen) < most:
-        gains = 2 * right.sum(axis=1) - covered.sum(axis=1) - costs
+        # A row of a third class is wrong either way, but no later rule can then put it right.
+        gains = 1.5 * right.sum(axis=1) - (covered.sum(axis=1) + spoilt.sum(axis=1)) / 2 - costs
         if gains.max() <= 0:
             break
         chosen.append(found[gains.argmax()])
         left = ~covered[gains.argmax()]
-        covered, right = covered[:, left], right[:, left]
+        covered, right, spoilt = covered[:, left], right[:, left], spoilt[:, left]
     return chosen, otherwise
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from mistwood.experiments.folds import require_count
-from mistwood.insight.conditions import Place, places
+from mistwood.insight.conditions import Place, places, subject_values, subjects
 from mistwood.insight.explanation import fitted_model
 from mistwood.insight.rule_list import candidates, choose_rules, follow, made_up_rows
 from mistwood.learners.model import Model
@@ -41,7 +41,8 @@ class Rules:
         lines = [
             f"otherwise {prediction}"
             if support is None
-            else f"if {condition} then {prediction}  (support {support:.1%}, confidence {confidence:.1%})"
+            else f"if {condition} then {prediction}  "
+            f"(support {support:.1%}, confidence {confidence:.1%})"
             for condition, prediction, support, confidence in self.table.rows()
         ]
         return "\n".join([*lines, "", self.note])
@@ -53,13 +54,14 @@ class Rules:
 def rules(model: Any, X: Any = None, *, most: int = 12) -> Rules:
     """A single tree's exact rules, or for a forest a list of at `most` so many.
 
-    The list is chosen on half the rows of `X`, and its agreement measured on the other half. Without
-    `X`, rows are made up from the trees.
+    The list is chosen on half the rows of `X`, and its agreement measured on the other half.
+    Without `X`, rows are made up from the trees.
 
     Examples
     --------
     >>> from mistwood import RLID3Classifier
-    >>> rules(RLID3Classifier().fit([["sun"], ["rain"]], ["walk", "read"])).table["condition"].to_list()
+    >>> tree = RLID3Classifier().fit([["sun"], ["rain"]], ["walk", "read"])
+    >>> rules(tree).table["condition"].to_list()
     ['x0 is rain', 'x0 is sun']
     """
     fitted = fitted_model(model)
@@ -74,17 +76,19 @@ def rules(model: Any, X: Any = None, *, most: int = 12) -> Rules:
     cells = made_up_rows(fitted, found, rng) if X is None else model.read(X)
     cells = cells.take(rng.permutation(len(cells))[:MOST_ROWS])
     answers = fitted.probabilities(cells, model._threads()).argmax(axis=1)
-    chosen, otherwise = choose_rules(found, cells.values[::2], answers[::2], most)
+    values = subject_values(fitted, cells)
+    chosen, otherwise = choose_rules(found, values[::2], answers[::2], most)
     said = np.array([*(place.shares.argmax() for place in chosen), otherwise])
     checked = slice(min(1, len(cells) - 1), None, 2)
-    agreement = float((said[follow(chosen, cells.values[checked])] == answers[checked]).mean())
+    agreement = float((said[follow(chosen, values[checked])] == answers[checked]).mean())
     rows = f"{len(answers[checked]):,} rows" + (" made up from its trees" if X is None else "")
-    note = f"The first rule that fits applies. The list agrees with the forest on {agreement:.0%} of {rows}."
+    note = "The first rule that fits applies. "
+    note += f"The list agrees with the forest on {agreement:.0%} of {rows}."
     return Rules(_table(fitted, chosen, otherwise), note, agreement)
 
 
 def _table(model: Model, chosen: list[Place], otherwise: int | None = None) -> pl.DataFrame:
-    digits, classes, inputs = _digits(model, chosen), model.classes.tolist(), model.schema.inputs
+    digits, classes, inputs = _digits(model, chosen), model.classes.tolist(), subjects(model)
     rows: list[tuple[Any, ...]] = [
         (
             " and ".join(own.text(inputs[at], digits[at]) for at, own in place.conditions.items())
@@ -107,10 +111,10 @@ def _table(model: Model, chosen: list[Place], otherwise: int | None = None) -> p
 
 def _digits(model: Model, chosen: list[Place]) -> dict[int, int]:
     """For each column, enough to tell its bounds apart, from each other and from its extremes."""
-    bounds = defaultdict[int, set[float]](set)
+    bounds, columns = defaultdict[int, set[float]](set), subjects(model)
     for place in chosen:
         for at, condition in place.conditions.items():
-            column = model.schema.inputs[at]
+            column = columns[at]
             bounds[at] |= set(
                 filter(
                     math.isfinite, (condition.low, condition.high, column.lowest, column.highest)

@@ -42,11 +42,11 @@ class RampRecipe:
         )
 
     def tune(self, grown: OutOfBag, rng: np.random.Generator) -> OutOfBag:
-        model = grown.model
-        assert model.plan
+        model, plan = grown.model, grown.model.plan
+        assert plan
         reliance = measure_reliance(model.forest, len(model.encoder.n_levels))
         model = replace(model, voting=replace(model.voting, reliance=reliance))
-        kinds = np.array([model.plan.kind(member) for member in range(len(model.forest.trees))])
+        kinds = np.array([plan.kind(member) for member in range(len(model.forest.trees))])
         return OutOfBag.of(model, grown.training, grown.bags, grown.run).tuned(kinds, rng)
 
     def nursery(

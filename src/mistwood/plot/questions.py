@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mistwood.encoding.features import ScoreEncoder
-from mistwood.insight.conditions import branches
+from mistwood.insight.conditions import branches, subjects
 from mistwood.learners.model import Model
 from mistwood.plot.canvas import short
 from mistwood.trees.layout import Tree
@@ -18,7 +18,7 @@ DIGITS = 4
 def question(model: Model, tree: Tree, node: int) -> tuple[str, list[str]]:
     """What a node tests, and the answer that leads to each child."""
     if found := branches(model, tree, node):
-        column = model.schema.inputs[found[0]]
+        column = subjects(model)[found[0]]
         unnamed = replace(column, name="")
         answers = [each.text(unnamed, DIGITS).replace("<  ≤", "to") for each in found[1]]
         return short(column.name, WIDTH), [
@@ -26,18 +26,8 @@ def question(model: Model, tree: Tree, node: int) -> tuple[str, list[str]]:
         ]
     encoder, test = model.encoder, tree.tests[tree.nodes["test"][node]]
     assert isinstance(encoder, ScoreEncoder)
-    feature = int(test["feature"])
-    direction = feature - len(model.schema.inputs) - len(encoder.evidence)
-    if direction < 0:
-        return _feature_name(model, encoder, feature), ["more exact", "vaguer"]
+    direction = int(test["feature"]) - len(subjects(model))
     return _direction_name(model, encoder, direction), ["lower", "higher"]
-
-
-def _feature_name(model: Model, encoder: ScoreEncoder, feature: int) -> str:
-    inputs = model.schema.inputs
-    if feature < len(inputs):
-        return short(inputs[feature].name, WIDTH - 5)
-    return f"width of {short(inputs[encoder.evidence[feature - len(inputs)]].name, WIDTH - 10)}"
 
 
 def _direction_name(model: Model, encoder: ScoreEncoder, direction: int) -> str:
@@ -45,7 +35,7 @@ def _direction_name(model: Model, encoder: ScoreEncoder, direction: int) -> str:
     first, features, weights = encoder.directions
     terms = np.arange(first[direction], first[direction + 1])
     lines = [
-        f"{weights[term]:+.2f} {_feature_name(model, encoder, features[term])}"
+        f"{weights[term]:+.2f} {short(subjects(model)[features[term]].name, WIDTH - 5)}"
         for term in terms[np.argsort(-np.abs(weights[terms]))[:MOST_TERMS]]
     ]
     rest = len(terms) - len(lines)

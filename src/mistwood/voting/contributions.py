@@ -90,7 +90,7 @@ def _add_credits(
 
 
 def feature_credits(poll: Poll, weights: Array, shrinkage: float) -> Array:
-    """Features × rows × padded classes. With the roots' shares they add up to the mean soft vote."""
+    """Features × rows × padded classes. With the roots' shares they sum to the soft vote."""
     depth = poll.forest.depth + 1
     steps = Steps(np.empty(depth, np.int64), np.empty((depth, poll.width), np.float32))
     credits = np.zeros((len(poll.features.centre), poll.n_rows, poll.width), np.float32)
@@ -125,3 +125,24 @@ def pass_to_terms(directions: Directions, centre: Array, credits: Array) -> None
                         target + pack,
                         load(credits, target + pack) + share * load(credits, source + pack),
                     )
+
+
+@kernel
+def settle(credits: Array, gaps: Array, used: Array, values: Array) -> None:
+    """Write the columns' credits to `values` (rows × columns × classes), to sum to `gaps`.
+
+    What sharpening or hard votes add is shared by the columns in proportion to the sizes of their
+    credits, or to `used` if they have none. Overwrites `gaps`.
+    """
+    for row in range(len(values)):
+        whole = 1e-300
+        for column in range(values.shape[1]):
+            size = 1e-12 * used[column]
+            for label in range(values.shape[2]):
+                size += abs(credits[column, row, label])
+                gaps[row, label] -= credits[column, row, label]
+            values[row, column, 0], whole = size, whole + size
+        for column in range(values.shape[1]):
+            share = values[row, column, 0] / whole
+            for label in range(values.shape[2]):
+                values[row, column, label] = credits[column, row, label] + share * gaps[row, label]
