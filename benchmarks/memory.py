@@ -23,17 +23,17 @@ def peak_megabytes() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
 
 
-def fit_and_measure(name: str, rows_file: Path) -> tuple[float, float]:
+def fit_and_measure(name: str, rows_file: Path, trees: int) -> tuple[float, float]:
     X, y = joblib.load(rows_file)
-    racers.make_forest(name).fit(X[: racers.WARM_UP_ROWS], y[: racers.WARM_UP_ROWS])
+    racers.make_forest(name, trees).fit(X[: racers.WARM_UP_ROWS], y[: racers.WARM_UP_ROWS])
     Path("/proc/self/clear_refs").write_text("5")  # this process's peak starts again from now
     before = peak_megabytes()
-    racers.make_forest(name).fit(X, y)
+    racers.make_forest(name, trees).fit(X, y)
     peak = peak_megabytes()
     return peak, peak - before
 
 
-def measure_apart(name: str, table: suites.Table) -> tuple[float, float]:
+def measure_apart(name: str, table: suites.Table, trees: int = racers.TREES) -> tuple[float, float]:
     """The rows travel in a file, so that reading and splitting leave nothing in the new process."""
     split = racers.split_for(name, table)
     with (
@@ -42,7 +42,7 @@ def measure_apart(name: str, table: suites.Table) -> tuple[float, float]:
     ):
         rows_file = Path(folder, "rows")
         joblib.dump((split.train, split.train_labels), rows_file)
-        return process.submit(fit_and_measure, name, rows_file).result()
+        return process.submit(fit_and_measure, name, rows_file, trees).result()
 
 
 def main() -> None:

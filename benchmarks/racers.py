@@ -15,6 +15,7 @@ from mistwood.experiments.flattening import Flatten
 OURS = "mistwood"
 PUBLISHED = "fuzzy-id3-forest"
 PEERS = ("onedal", "scikit-learn")
+TREES = 100
 THREADS = 2
 WARM_UP_ROWS = 500
 
@@ -35,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def make_forest(name: str) -> Any:
-    """100 trees on two threads, and otherwise the library's defaults."""
+def make_forest(name: str, trees: int = TREES) -> Any:
+    """A forest on two threads, and otherwise the library's defaults."""
     if name == OURS:
         forest = mistwood.FuzzyForestClassifier
     elif name == PUBLISHED:
@@ -45,7 +46,7 @@ def make_forest(name: str) -> Any:
         from sklearnex.ensemble import RandomForestClassifier as forest
     else:
         from sklearn.ensemble import RandomForestClassifier as forest
-    return forest(n_estimators=100, n_jobs=THREADS, random_state=0)
+    return forest(n_estimators=trees, n_jobs=THREADS, random_state=0)
 
 
 def split_for(name: str, table: suites.Table) -> Split:

@@ -78,6 +78,13 @@ def print_start_up(medians: pl.DataFrame) -> None:
     print_table("First call: importing, and compiling or loading kernels", ["", "seconds"], rows)
 
 
+def check_arguments(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if pl.thread_pool_size() > racers.THREADS:  # polars reads this once, as it starts
+        parser.error(f"set POLARS_MAX_THREADS={racers.THREADS}, or mistwood parses on more threads")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     racers.add_arguments(parser)
@@ -85,10 +92,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
     parser.add_argument("--missing", type=float, default=0, help="share of cells to blank first")
     arguments = parser.parse_args()
-    if arguments.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    if pl.thread_pool_size() > racers.THREADS:  # polars reads this once, as it starts
-        parser.error(f"set POLARS_MAX_THREADS={racers.THREADS}, or mistwood parses on more threads")
+    check_arguments(parser, arguments)
     warnings.simplefilter("ignore", mistwood.InputNotice)
     runs = []
     with threadpool_limits(racers.THREADS):

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from mistwood.cli import main
+from mistwood.cli.compiling import NOTICE
 
 
 class Outcome(NamedTuple):
@@ -20,7 +21,8 @@ def run(capsys):
     def run_command(*arguments):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
-        return Outcome(stop.value.code, *capsys.readouterr())
+        out, err = capsys.readouterr()  # Which test has to compile depends on their order.
+        return Outcome(stop.value.code, out, err.replace(f"{NOTICE}\n", ""))
 
     return run_command
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from mistwood.cli.compare import compare
+from mistwood.cli.compiling import compilation_notice
 from mistwood.cli.degrade import degrade
 from mistwood.cli.evaluate import evaluate
 from mistwood.cli.explain import explain
@@ -24,7 +25,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (inspect, train, update, predict, explain, evaluate, report, compare, degrade):
-    app.command()(command)
+    runs_kernels = command not in (inspect, degrade)
+    app.command()(compilation_notice()(command) if runs_kernels else command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from mistwood.cells.schema import Schema
 from mistwood.cli.messages import suggestion
 from mistwood.cli.options import DecimalMark
 from mistwood.errors import CellError, InputError
 from mistwood.files.source import source_name
 from mistwood.files.table_file import TableFile
-from mistwood.files.tables import read_table
+from mistwood.files.tables import read_pieces, read_table
 
 _MARKS = {DecimalMark.point: ".", DecimalMark.comma: ",", None: None}
 
@@ -32,6 +33,18 @@ def read_data(
         sheet=sheet,
         details=True,
     )
+
+
+def read_data_in_pieces(
+    data: str,
+    encoding: str | None,
+    separator: str | None,
+    decimal: DecimalMark | None,
+    sheet: str | None,
+) -> Iterator[TableFile]:
+    """Read DATA under the reading options, without holding all of a large file."""
+    mark = _MARKS[decimal]
+    return read_pieces(data, encoding=encoding, separator=separator, decimal=mark, sheet=sheet)
 
 
 @contextmanager
@@ -56,8 +69,12 @@ def column_named(frame: pl.DataFrame, name: str, purpose: str) -> pl.Series:
 
 
 def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
+    """The columns of a fitted estimator, in its order."""
+    return columns_of(model.schema_, frame)
+
+
+def columns_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
     """The model's columns in the model's order. One that it does not read may be absent."""
-    schema = model.schema_
     needed = set(schema.needed)
     return pl.DataFrame(
         column_named(frame, name, "the model reads it")

@@ -59,15 +59,20 @@ def _require(option: str, parameter: str, kind: str, known: Mapping[str, Any]) -
 
 def with_combiner(model: Any, name: str | None) -> Any:
     """`model`, voting by the combiner that is typed as `name`, in any letter case."""
-    from mistwood.estimators.parameters import check_parameters
-
     if name is None:
         return model
-    if "combiner" not in model.get_params():
+    return model.set_params(combiner=combiner_named(name, model.get_params()))
+
+
+def combiner_named(name: str, parameters: Mapping[str, Any]) -> str:
+    """The combiner that is typed as `name`, if a model with these parameters takes one."""
+    from mistwood.estimators.parameters import check_parameters
+
+    if "combiner" not in parameters:
         raise InputError("--combiner applies only to the two fuzzy forests")
-    chosen = {"combiner": "soft" if name.lower() == "soft" else name.upper()}
-    check_parameters(chosen)
-    return model.set_params(**chosen)
+    combiner = "soft" if name.lower() == "soft" else name.upper()
+    check_parameters({"combiner": combiner})
+    return combiner
 
 
 def _setting(text: str, known: Mapping[str, Any]) -> tuple[str, Any]:

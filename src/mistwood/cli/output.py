@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,10 +34,16 @@ def checked_csv_output(output: Path | None, *inputs: str | Path | None) -> Path 
 
 def write_table(frame: "pl.DataFrame", output: Path | None) -> None:
     """Write CSV to `output`, or to standard output."""
+    write_pieces([frame], output)
+
+
+def write_pieces(frames: "Iterable[pl.DataFrame]", output: Path | None) -> None:
+    """Write frames that have the same columns as one CSV table, each as it comes."""
     from mistwood.files.csv_writer import write_csv
 
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
-        write_csv(frame, file)
+        for position, frame in enumerate(frames):
+            write_csv(frame, file, header=not position)
         file.flush()
 
 

@@ -1,19 +1,12 @@
 """`mistwood predict`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-import mistwood
 from mistwood.cli import options
-from mistwood.cli.models import with_combiner
-from mistwood.cli.output import checked_csv_output, write_table
-from mistwood.errors import InputError
-
-if TYPE_CHECKING:
-    import polars as pl
+from mistwood.cli.output import checked_csv_output, write_pieces
 
 
 def predict(
@@ -32,32 +25,11 @@ def predict(
     sheet: options.Sheet = None,
 ) -> None:
     """Write a prediction and each class's probability, as CSV."""
-    from mistwood.cli.data import column_named, columns_for, errors_in, read_data
+    from mistwood.cli.answers import Answerer
+    from mistwood.cli.data import read_data_in_pieces
+    from mistwood.files.model_file import read_model
 
     output = checked_csv_output(output, model_file, data)
-    model = with_combiner(mistwood.load(model_file), combiner)
-    table = read_data(data, encoding, separator, decimal, sheet)
-    with errors_in(data, table):
-        copied = [column_named(table.frame, name, "--id") for name in dict.fromkeys(ids or ())]
-        probabilities = model.predict_proba(columns_for(model, table.frame))
-    write_table(_answers(model, probabilities, threshold, copied), output)
-
-
-def _answers(
-    model: Any, probabilities: Any, threshold: str | None, copied: "list[pl.Series]"
-) -> "pl.DataFrame":
-    import polars as pl
-
-    from mistwood.cli.threshold import with_threshold
-
-    classes = model.classes_.tolist()
-    if threshold is None:
-        predicted = model.classes_[probabilities.argmax(axis=1)]
-    else:
-        predicted = with_threshold(model, threshold, classes).decide(probabilities)
-    columns = [*copied, pl.Series("prediction", predicted.tolist())]
-    columns += [pl.Series(f"p_{label}", probabilities[:, at]) for at, label in enumerate(classes)]
-    name, count = Counter(column.name for column in columns).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"--id {name!r} clashes with a column of the output; rename it")
-    return pl.DataFrame(columns)
+    answerer = Answerer(read_model(model_file), combiner, threshold, ids or ())
+    pieces = read_data_in_pieces(data, encoding, separator, decimal, sheet)
+    write_pieces(answerer.answers(data, pieces), output)

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from mistwood.cli.models import class_named, to_number
-from mistwood.errors import InputError, notify
+from mistwood.cli.cutoff import Cutoff, read_cutoff
 
 
 class Thresholded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -42,23 +39,9 @@ class Thresholded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.estimator.predict_proba(X)
 
     def predict(self, X: Any) -> Any:
-        return self.decide(self.predict_proba(X))
-
-    def decide(self, probabilities: NDArray[np.float64]) -> Any:
-        """The answers that go with `probabilities`."""
-        chosen = int(np.argmax(self.classes_ == self.label))
-        other = len(self.classes_) - 1 - chosen
-        return self.classes_[np.where(probabilities[:, chosen] >= self.threshold, chosen, other)]
+        return Cutoff(self.label, self.threshold).decide(self.classes_, self.predict_proba(X))
 
 
 def with_threshold(model: Any, text: str, classes: Sequence[Any]) -> Thresholded:
     """`model` under the rule that `--threshold` was given as `text`."""
-    name, equals, number = text.rpartition("=")
-    if not 0 <= to_number(number) <= 1:
-        raise InputError(f"--threshold takes a probability between 0 and 1, not {number!r}")
-    if len(classes) != 2:
-        raise InputError(f"--threshold is for two classes, and there are {len(classes)}")
-    label = class_named(name, classes, "--threshold") if equals else classes[1]
-    if not equals:
-        notify(f"answering {str(label)!r} from probability {number} up; CLASS=P picks the other")
-    return Thresholded(model, label, to_number(number))
+    return Thresholded(model, *read_cutoff(text, classes))

@@ -10,14 +10,15 @@ _ROWS_PER_WRITE = 100_000
 _Quoting = Literal["necessary", "non_numeric"]
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
+def write_csv(frame: pl.DataFrame, file: BinaryIO, header: bool = True) -> None:
     """Write UTF-8 with commas and decimal points. Formula-like names and cells are guarded."""
     names = guard(pl.Series(frame.columns, dtype=pl.String))
     columns = [_guarded(column).alias(name) for column, name in zip(frame, names, strict=True)]
     # Quoted, another separator in a name cannot be taken for this file's separator.
     style: _Quoting = "non_numeric" if names.str.contains(r"[;|\t]").any() else "necessary"
     guarded = pl.DataFrame(columns)
-    file.write(guarded.clear().write_csv(quote_style=style).encode())
+    if header:
+        file.write(guarded.clear().write_csv(quote_style=style).encode())
     for block in guarded.iter_slices(_ROWS_PER_WRITE):
         file.write(block.write_csv(include_header=False).encode())
 

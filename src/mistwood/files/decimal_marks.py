@@ -7,6 +7,7 @@ from mistwood.files.table_file import TableFile, refuse_cells
 
 _SPACERS = "'’ \u00a0\u202f\u2009"
 _THOUSANDS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
+_JUDGED_CELLS = 10_000
 _ADVICE = "say which mark is decimal with --decimal point or --decimal comma (decimal= in Python)"
 
 
@@ -34,8 +35,13 @@ def _notation(decimal: str) -> str:
 NOTATION = {decimal: _notation(decimal) for decimal in ".,"}
 
 
-def with_decimal_points(table: TableFile, decimal: str | None, separator: str) -> pl.DataFrame:
-    """The frame with its numbers and notations in decimal points and without thousands marks."""
+def with_decimal_points(
+    table: TableFile, decimal: str | None, separator: str, proven: str | None = None
+) -> tuple[pl.DataFrame, str | None]:
+    """The frame with its numbers and notations in decimal points and without thousands marks.
+
+    With it comes the mark that is now proven, if any. `proven` is that of the file's other rows.
+    """
     if decimal not in (None, ".", ","):
         raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
     texts = [column for column in table.frame if column.dtype == pl.String]
@@ -44,24 +50,36 @@ def with_decimal_points(table: TableFile, decimal: str | None, separator: str) -
     marked = rf"[0-9]{doubtful}[0-9]|^{doubtful}[0-9]|[0-9][{_SPACERS}][0-9]{{3}}"
     numeric = [column for column in texts if _is_numeric(column)]
     if not any(column.str.contains(marked).any() for column in numeric):
-        return table.frame
-    decimal = decimal or _shown_mark(table, numeric, doubtful)
-    return table.frame.with_columns(_respelled(column, decimal) for column in numeric)
+        return table.frame, proven or ("." if pl.Float64 in table.frame.dtypes else None)
+    mark = decimal or _shown_mark(table, numeric, doubtful, proven)
+    return table.frame.with_columns(_respelled(column, mark or ".") for column in numeric), mark
 
 
 def _is_numeric(column: pl.Series) -> bool:
     """Whether most of the cells with a digit in them are numbers or notations."""
-    cells = column.filter(column.str.contains("[0-9]")).head(10_000)
+    for rows in (column.head(4 * _JUDGED_CELLS), column):  # The top usually has enough of them.
+        cells = rows.filter(rows.str.contains("[0-9]")).head(_JUDGED_CELLS)
+        if len(cells) == _JUDGED_CELLS or len(rows) == len(column):
+            break
     fits = cells.str.contains(NOTATION["."]) | cells.str.contains(NOTATION[","])
     return fits.sum() > len(cells) / 2
 
 
-def _shown_mark(table: TableFile, numeric: list[pl.Series], doubtful: str) -> str:
+def _shown_mark(
+    table: TableFile, numeric: list[pl.Series], doubtful: str, proven: str | None
+) -> str | None:
     """The decimal mark that some cell proves and none contradicts."""
     fits = [(c, c.str.contains(NOTATION["."]), c.str.contains(NOTATION[","])) for c in numeric]
-    shows_point = pl.Float64 in table.frame.dtypes or any(
-        (point & ~comma).any() for _, point, comma in fits
+    shows_point = (
+        proven == "."
+        or pl.Float64 in table.frame.dtypes
+        or any((point & ~comma).any() for _, point, comma in fits)
     )
+    if proven == ",":
+        problem = f"has a decimal point, but other cells have decimal commas; {_ADVICE}"
+        for column, point, comma in fits:
+            refuse_cells(column, point & ~comma, table.lines, problem)
+        return ","
     if shows_point:
         problem = f"has a decimal comma, but other cells have decimal points; {_ADVICE}"
         for column, point, comma in fits:
@@ -72,7 +90,7 @@ def _shown_mark(table: TableFile, numeric: list[pl.Series], doubtful: str) -> st
     for column, point, _ in fits:
         in_doubt = point & column.str.contains(rf"[0-9]{doubtful}[0-9]{{3}}")
         refuse_cells(column, in_doubt, table.lines, f"can be read in two ways; {_ADVICE}")
-    return "."
+    return None
 
 
 def _respelled(column: pl.Series, decimal: str) -> pl.Series:

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections import Counter
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -26,20 +27,41 @@ _SURE_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE].*)?")
 def read_delimited(text: bytes, name: str, separator: str | None, decimal: str | None) -> TableFile:
     """Read UTF-8 `text`. `name` is what notices call the file."""
     layout = find_layout(text, separator)
+    names = read_heading(layout, name)
+    table, _ = read_rows(text, layout, names, decimal)
+    if ends_with_totals(table.frame, table.frame.height, column_sums(table.frame)):
+        return without_totals(table, name)
+    return table
+
+
+def read_heading(layout: Layout, name: str) -> list[str]:
+    """The names of the columns, with a notice of any line around them that is left out."""
     names = _column_names(layout)
     if layout.titles:
         notify(f"{name}: the header is on line {layout.header.line}; the text above it is left out")
     if layout.units:
         notify(f"{name}: line {layout.units.line} holds units, and is left out")
-    floats = set() if decimal == "," else _float_positions(layout)
+    return names
+
+
+def read_rows(
+    text: bytes,
+    layout: Layout,
+    names: list[str],
+    decimal: str | None,
+    proven: str | None = None,
+    texts: Collection[str] = (),
+) -> tuple[TableFile, str | None]:
+    """The rows below the heading, and the decimal mark that is proven.
+
+    Where `text` is part of a file, the rest may have `proven` a mark, and columns to be `texts`.
+    """
+    floats = set() if "," in (decimal, proven) else _float_positions(layout)
+    floats = {position for position in floats if names[position] not in texts}
     table = _read_regular(text, layout, names, floats) or _read_irregular(text, layout, names)
-    table = _without_blanks(table, layout)
-    frame = with_decimal_points(table, decimal, layout.separator)
-    table = _with_numbers(TableFile(frame, table.lines))
-    if _ends_with_totals(table.frame):
-        notify(f"{name}: line {table.lines[-1]} holds totals, and is left out")
-        return _with_numbers(TableFile(table.frame.head(-1), table.lines[:-1]))
-    return table
+    table = _without_blanks(table, layout, texts)
+    frame, proven = with_decimal_points(table, decimal, layout.separator, proven)
+    return _with_numbers(TableFile(frame, table.lines), texts), proven
 
 
 def _column_names(layout: Layout) -> list[str]:
@@ -101,7 +123,7 @@ def _read_regular(
 ) -> TableFile | None:
     """Read a file that has one full row on each line. Any other file gives None."""
     skip, separator = layout.last_heading_line, layout.separator
-    if separator == " " or not _has_tidy_quotes(text, separator):
+    if separator == " " or not has_tidy_quotes(text, separator):
         return None
     try:
         frame = _parse(text, separator, names, floats, skip)
@@ -112,7 +134,7 @@ def _read_regular(
     return TableFile(frame, np.arange(frame.height, dtype=np.int64) + skip + 1)
 
 
-def _has_tidy_quotes(text: bytes, separator: str) -> bool:
+def has_tidy_quotes(text: bytes, separator: str) -> bool:
     """Whether quotes only ever enclose a whole cell on one line. polars misreads stray ones."""
     if b'"' not in text:
         return True
@@ -159,9 +181,9 @@ def _ragged(found: int, expected: int, separator: str) -> str:
     return f"the header has {expected} columns but this row has {found}; {advice}"
 
 
-def _without_blanks(table: TableFile, layout: Layout) -> TableFile:
+def _without_blanks(table: TableFile, layout: Layout, texts: Collection[str]) -> TableFile:
     """Trim cells, and drop empty rows and the empty columns that have no name."""
-    columns = [_trimmed(as_whole_numbers(column)) for column in table.frame]
+    columns = [_trimmed(c if c.name in texts else as_whole_numbers(c)) for c in table.frame]
     frame = pl.DataFrame(
         column
         for column, heading in zip(columns, layout.header.cells, strict=True)
@@ -178,13 +200,28 @@ def _trimmed(column: pl.Series) -> pl.Series:
     return cells.replace("", None) if (cells == "").any() else cells
 
 
-def _with_numbers(table: TableFile) -> TableFile:
-    return TableFile(pl.DataFrame(map(as_plain_numbers, table.frame)), table.lines)
+def _with_numbers(table: TableFile, texts: Collection[str] = ()) -> TableFile:
+    columns = (c if c.name in texts else as_plain_numbers(c) for c in table.frame)
+    return TableFile(pl.DataFrame(columns), table.lines)
 
 
-def _ends_with_totals(frame: pl.DataFrame) -> bool:
-    """Whether the last row calls itself a total, and in some column is the sum of the rest."""
-    if frame.height < 3 or not any(_TOTAL.fullmatch(str(cell)) for cell in frame.row(-1)):
+def column_sums(frame: pl.DataFrame) -> dict[str, float]:
+    """The sum of each column of numbers."""
+    return {column.name: float(column.sum()) for column in frame if column.dtype.is_numeric()}
+
+
+def ends_with_totals(frame: pl.DataFrame, n_rows: int, sums: Mapping[str, float]) -> bool:
+    """Whether the last row calls itself a total, and in some column is the sum of the rest.
+
+    `n_rows` and `sums` cover the whole table, which ends with `frame`.
+    """
+    if n_rows < 3 or not any(_TOTAL.fullmatch(str(cell)) for cell in frame.row(-1)):
         return False
-    sums = ((column.head(-1).sum(), column[-1]) for column in frame if column.dtype.is_numeric())
-    return any(last and math.isclose(above, last, rel_tol=1e-4) for above, last in sums)
+    ends = ((sums[column.name], column[-1]) for column in frame if column.dtype.is_numeric())
+    return any(last and math.isclose(whole - last, last, rel_tol=1e-4) for whole, last in ends)
+
+
+def without_totals(table: TableFile, name: str) -> TableFile:
+    """Leave out the last row, with a notice."""
+    notify(f"{name}: line {table.lines[-1]} holds totals, and is left out")
+    return _with_numbers(TableFile(table.frame.head(-1), table.lines[:-1]))

@@ -38,6 +38,7 @@ class LineError(InputError):
     def __init__(self, line: int, problem: str, column: str | None = None) -> None:
         place = f"line {line}" if column is None else f"line {line}, column {column!r}"
         super().__init__(f"{place}: {problem}")
+        self.line, self.problem, self.column = line, problem, column
 
 
 def check_cell_count(count: int) -> None:

@@ -1,7 +1,9 @@
 """`read_table`: the one door for table files. It picks the reader by the file's content."""
 
 import os
-from typing import Literal, overload
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, Literal, overload
 
 import polars as pl
 
@@ -9,11 +11,25 @@ from mistwood.errors import InputError
 from mistwood.files.arff import read_arff
 from mistwood.files.arff_header import is_arff
 from mistwood.files.delimited import read_delimited
+from mistwood.files.delimited_layout import find_layout
+from mistwood.files.delimited_pieces import delimited_pieces
 from mistwood.files.excel import WORKBOOK_SIGNATURES, read_excel
 from mistwood.files.keel import is_keel, read_keel
-from mistwood.files.parquet import PARQUET_SIGNATURE, read_parquet
-from mistwood.files.source import read_bytes, source_name, to_utf8
-from mistwood.files.table_file import LineError, TableFile
+from mistwood.files.parquet import PARQUET_SIGNATURE, parquet_pieces, read_parquet
+from mistwood.files.source import (
+    named_errors,
+    open_source,
+    opening,
+    read_all,
+    source_name,
+    stream_encoding,
+    to_utf8,
+    utf8_blocks,
+)
+from mistwood.files.table_file import TableFile
+
+PIECE_BYTES = 2**23
+_OPENING_BYTES = 2**20
 
 
 @overload
@@ -71,14 +87,55 @@ def read_table(
         If the file is malformed or ambiguous. The message names the file, the line and the cause.
     """
     name = source_name(path)
-    try:
-        table = _read(read_bytes(path), name, encoding, separator, decimal, sheet)
-        if table.frame.is_empty():
-            raise InputError("it has a header but no rows")
-    except InputError as error:
-        joint = ", " if isinstance(error, LineError) else ": "
-        raise InputError(f"{name}{joint}{error}") from None
+    with named_errors(name), open_source(path) as stream:
+        table = _read(read_all(stream), name, encoding, separator, decimal, sheet)
+        _check_rows(table.frame.height if table.frame.width else 0)
     return table if details else table.frame
+
+
+def read_pieces(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+) -> Iterator[TableFile]:
+    """The rows that `read_table` gives, about `PIECE_BYTES` at a time if it is CSV or Parquet."""
+    name, n_rows = source_name(path), 0
+    with named_errors(name), open_source(path) as stream:
+        for piece in _pieces(stream, name, encoding, separator, decimal, sheet):
+            if not piece.frame.is_empty():
+                n_rows += piece.frame.height
+                yield piece
+        _check_rows(n_rows)
+
+
+def _check_rows(count: int) -> None:
+    if not count:
+        raise InputError("it has a header but no rows")
+
+
+def _pieces(
+    stream: IO[bytes],
+    name: str,
+    encoding: str | None,
+    separator: str | None,
+    decimal: str | None,
+    sheet: str | int | None,
+) -> Iterator[TableFile]:
+    signature = opening(stream, 8)
+    if sheet is None and signature.startswith(PARQUET_SIGNATURE):
+        return parquet_pieces(stream, PIECE_BYTES)
+    is_text = sheet is None and not signature.startswith(WORKBOOK_SIGNATURES)
+    if is_text and len(opening(stream, PIECE_BYTES + 1)) > PIECE_BYTES:
+        encoding = encoding or stream_encoding(stream, name)
+        blocks = partial(utf8_blocks, stream, encoding)
+        top = next(blocks(_OPENING_BYTES), b"")
+        if not is_arff(top):
+            layout = find_layout(top, separator)
+            return delimited_pieces(partial(blocks, PIECE_BYTES), name, layout, decimal)
+    return iter([_read(read_all(stream), name, encoding, separator, decimal, sheet)])
 
 
 def _read(
