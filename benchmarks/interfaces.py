@@ -67,13 +67,14 @@ def small(arguments: argparse.Namespace) -> Rows:
     yield "`fit`, small suite", fit, "5× scikit-learn", "10×"
 
 
-def one_row_speed(peer: Any, X: Any, y: np.ndarray, repeats: int) -> str:
+def one_row_speed(peer: Any, X: Any, y: np.ndarray, repeats: int, **ours: Any) -> str:
     def timer(model: Any) -> Callable[[], float]:
         call = partial(model.fit(X, y).predict_proba, X[:1])
         call()
         return lambda: float(np.median(timeit.repeat(call, number=1, repeat=50)))
 
-    return f"{median_ratio(timer(peer), timer(racers.make_forest(OURS)), repeats):.1f}×"
+    forest = racers.make_forest(OURS).set_params(**ours)
+    return f"{median_ratio(timer(peer), timer(forest), repeats):.1f}×"
 
 
 def one_row(arguments: argparse.Namespace) -> Rows:
@@ -88,7 +89,8 @@ def one_text_row(arguments: argparse.Namespace) -> Rows:
     encoder = make_column_transformer((OrdinalEncoder(), texts), remainder="passthrough")
     peer = make_pipeline(encoder, racers.make_forest("scikit-learn"))
     frame = X.cast(dict.fromkeys(texts, pl.String)).to_pandas()
-    measured = one_row_speed(peer, frame, y, arguments.repeats)
+    columns = dict.fromkeys(texts, "categorical")  # Some levels look like limits.
+    measured = one_row_speed(peer, frame, y, arguments.repeats, columns=columns)
     yield "The same on a pandas row with text", measured, "10× a scikit-learn pipeline", "30×"
 
 

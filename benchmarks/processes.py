@@ -33,7 +33,9 @@ pd.DataFrame(forest.predict_proba(pd.read_csv("new.csv"))).to_csv("out.csv")
 
 def seconds(folder: str, *arguments: str, **environment: str) -> float:
     began = time.perf_counter()
-    command, settings = [sys.executable, *arguments], os.environ | environment
+    # An installed package has its bytecode, even where the environment forbids writing any.
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(Path(folder, "bytecode"))}
+    command, settings = [sys.executable, *arguments], os.environ | bytecode | environment
     done = subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
@@ -52,7 +54,8 @@ def prepare(folder: str) -> None:
     X, y = pl.DataFrame(numbers), np.where(numbers[:, :3].prod(axis=1) > 0, "yes", "no")
     X.with_columns(label=y).head(1000).write_csv(Path(folder, "train.csv"))
     X.tail(100).write_csv(Path(folder, "new.csv"))
-    seconds(folder, "-c", TRAIN_SCRIPT)
+    for script in (TRAIN_SCRIPT, "from mistwood import FuzzyForestClassifier, cli, read_table"):
+        seconds(folder, "-c", script)
 
 
 def predict_speed(repeats: int) -> float:
@@ -78,6 +81,9 @@ def first_train_time(repeats: int) -> float:
 
 
 def help_time(repeats: int) -> float:
-    return median_ratio(
-        lambda: seconds(".", *MISTWOOD, "--help"), lambda: seconds(".", "-c", ""), 5 * repeats
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        return median_ratio(
+            lambda: seconds(folder, *MISTWOOD, "--help"),
+            lambda: seconds(folder, "-c", ""),
+            5 * repeats,
+        )

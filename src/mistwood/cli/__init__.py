@@ -1,5 +1,7 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 
 import typer
@@ -31,5 +33,9 @@ for command in (inspect, train, update, predict, explain, evaluate, report, comp
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: with 1 for unusable input, and 2 for a mistyped command line."""
+    # Importing Numba and polars makes many objects that last, and searching them for cycles, on
+    # the way and again at exit, would be much of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with plain_messages():
         app(arguments, prog_name="mistwood")
