@@ -28,6 +28,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from mistwood import dask as dask
     from mistwood import plot as plot
     from mistwood.cells.inspection import inspect as inspect
     from mistwood.errors import InputError as InputError
@@ -51,8 +52,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return import_module("mistwood.plot")
+    if name in ("dask", "plot"):
+        return import_module(f"mistwood.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mistwood' has no attribute {name!r}")
     return getattr(import_module(f"mistwood.{_HOMES[name]}"), name)

@@ -9,6 +9,7 @@ from typer import Argument, BadParameter, Option
 
 import mistwood
 from mistwood.cli import options
+from mistwood.cli.cluster import on_cluster
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.models import to_number
 from mistwood.cli.output import check_output
@@ -56,6 +57,7 @@ def compare(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Say which of several methods does best on your tables."""
@@ -74,17 +76,18 @@ def compare(
         data: _labelled(data, table, target, _about(table, declared, tables))
         for data, table in tables.items()
     }
-    result = mistwood.compare(
-        models,
-        {data: (rows.X, rows.y) for data, rows in labelled.items()},
-        damage=shares,
-        columns={data: rows.columns for data, rows in labelled.items()},
-        folds=folds,
-        repeats=repeats,
-        seed=seed,
-        cache=cache,
-        progress=True,
-    )
+    with on_cluster(scheduler):
+        result = mistwood.compare(
+            models,
+            {data: (rows.X, rows.y) for data, rows in labelled.items()},
+            damage=shares,
+            columns={data: rows.columns for data, rows in labelled.items()},
+            folds=folds,
+            repeats=repeats,
+            seed=seed,
+            cache=cache,
+            progress=True,
+        )
     print(result.to_json() if as_json else result)
     if plot:
         _save_plot(result, plot)

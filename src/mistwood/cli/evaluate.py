@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import mistwood
 from mistwood.cli import options
+from mistwood.cli.cluster import on_cluster
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.messages import print_summary
 from mistwood.cli.models import build_model, with_combiner
@@ -48,6 +49,7 @@ def evaluate(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Cross-validate on a table, or score a saved model on new rows."""
@@ -84,7 +86,7 @@ def evaluate(
         )
     if threshold is not None:
         model = with_threshold(model, threshold, rows.classes)
-    with errors_in(data, rows.table):
+    with on_cluster(scheduler), errors_in(data, rows.table):
         scores = mistwood.evaluate(
             model,
             rows.X,

@@ -87,4 +87,8 @@ OutlierSeverity = Annotated[
 CsvOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="OUT", help="Write here, not to standard output.")
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Dask cluster, or with local on a new one here."),
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]

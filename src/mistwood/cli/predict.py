@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mistwood.cli import options
+from mistwood.cli.cluster import answer_files, matching_files, on_cluster
 from mistwood.cli.output import checked_csv_output, write_pieces
 
 
@@ -23,13 +24,18 @@ def predict(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Write a prediction and each class's probability, as CSV."""
     from mistwood.cli.answers import Answerer
     from mistwood.cli.data import read_data_in_pieces
     from mistwood.files.model_file import read_model
 
-    output = checked_csv_output(output, model_file, data)
+    files, reading = matching_files(data, scheduler), (encoding, separator, decimal, sheet)
+    output = checked_csv_output(output, model_file, *files)
     answerer = Answerer(read_model(model_file), combiner, threshold, ids or ())
-    pieces = read_data_in_pieces(data, encoding, separator, decimal, sheet)
-    write_pieces(answerer.answers(data, pieces), output)
+    if scheduler is None:
+        write_pieces(answerer.answers(data, read_data_in_pieces(data, *reading)), output)
+    else:
+        with on_cluster(scheduler):
+            write_pieces(answer_files(answerer, files, reading), output)

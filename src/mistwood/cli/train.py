@@ -1,6 +1,8 @@
 """`mistwood train`."""
 
 import math
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +10,12 @@ from typer import Option
 
 import mistwood
 from mistwood.cli import options
+from mistwood.cli.cluster import Reading, matching_files, on_cluster, train_on_files
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.messages import print_summary
 from mistwood.cli.models import build_model
 from mistwood.cli.output import check_output
+from mistwood.errors import InputError
 
 
 def train(
@@ -37,35 +41,59 @@ def train(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
+    scheduler: options.Scheduler = None,
+    shard_cells: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="With --scheduler, how many cells one tree learns from."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to a table and save it."""
+    files = matching_files(data, scheduler)
+    check_output(output, *files, columns)
+    if shard_cells and scheduler is None:
+        raise InputError("--shard-cells goes with --scheduler")
+    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
+    reading = encoding, separator, decimal, sheet
+    build = partial(
+        build_model,
+        kind,
+        settings,
+        class_weight=class_weight,
+        combiner=combiner,
+        seed=seed,
+        out_of_bag=True,
+        incremental="--incremental" if incremental else None,
+    )
+    if scheduler is None:
+        model, n_rows = _train_here(data, reading, target, declared, build)
+    else:
+        with on_cluster(scheduler):
+            model, n_rows = train_on_files(files, reading, target, declared, build, shard_cells)
+    mistwood.save(model, output)
+    facts = _facts(model, output, n_rows)
+    print_summary(_sentences(facts), facts, as_json)
+
+
+def _train_here(
+    data: str,
+    reading: Reading,
+    target: str | None,
+    declared: Mapping[str, Any],
+    build: Callable[..., Any],
+) -> tuple[Any, int]:
     from mistwood.cli.batches import note_ids
     from mistwood.cli.data import errors_in, read_data
     from mistwood.cli.target import choose_target, split_target
 
-    check_output(output, data, columns)
-    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
-    table = read_data(data, encoding, separator, decimal, sheet)
+    table = read_data(data, *reading)
     rows = split_target(data, table, choose_target(table, target), declared)
-    model = build_model(
-        kind,
-        settings,
-        class_weight,
-        combiner=combiner,
-        seed=seed,
-        columns=rows.columns,
-        classes=rows.classes,
-        out_of_bag=True,
-        incremental="--incremental" if incremental else None,
-    )
+    model = build(columns=rows.columns, classes=rows.classes)
     with errors_in(data, rows.table):
         model.fit(rows.X, rows.y, sample_weight=rows.table.weights)
     if model.model_.memory is not None:
         note_ids(model, rows)
-    mistwood.save(model, output)
-    facts = _facts(model, output, rows.X.height)
-    print_summary(_sentences(facts), facts, as_json)
+    return model, rows.X.height
 
 
 def _facts(model: Any, output: Path, rows: int) -> dict[str, Any]:

@@ -18,7 +18,7 @@ Result = dict[str, float]
 
 PACKAGE = Path(__file__).parents[1]
 # Nothing in these can change what a learner predicts.
-BYSTANDERS = ("cli", "experiments", "files")
+BYSTANDERS = ("cli", "dask", "experiments", "files")
 
 
 class ResultCache:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from mistwood.cells.frames import as_frame
@@ -83,18 +84,31 @@ def score_contenders(
     results, rows = ResultCache(cache), []
     runs = list(product(conditions, tables, seeds))
     total = len(runs) * folds * len(contenders)
-    with warnings.catch_warnings(), meter(total, "Comparing", progress) as report:
-        warnings.simplefilter("ignore", InputNotice)  # each fold would repeat them
+
+    def jobs() -> Iterator[Any]:
         for condition, table, seed in runs:
             declared = (columns or {}).get(table)
             entrants = {name: _declare(each, declared) for name, each in contenders.items()}
             trials = _trials(*tables[table], conditions[condition], folds, seed, declared)
             for fold, trial in enumerate(trials):
                 place = {"table": table, "condition": condition, "seed": seed, "fold": fold}
-                for name, contender in entrants.items():
-                    rows.append({**place, "contender": name, **trial.score(contender, results)})
-                    report(len(rows))
+                yield delayed(_score_fold)(trial, entrants, results, place)
+
+    with warnings.catch_warnings(), meter(total, "Comparing", progress) as report:
+        warnings.simplefilter("ignore", InputNotice)  # each fold would repeat them
+        for scored in Parallel(return_as="generator")(jobs()):
+            rows.extend(scored)
+            report(len(rows))
     return pl.DataFrame(rows, schema=RESULT_SCHEMA)
+
+
+def _score_fold(
+    trial: "_Trial", entrants: Mapping[str, Contender], results: ResultCache, place: dict[str, Any]
+) -> list[dict[str, Any]]:
+    return [
+        {**place, "contender": name, **trial.score(contender, results)}
+        for name, contender in entrants.items()
+    ]
 
 
 def _declare(contender: Contender, columns: Any) -> Contender:

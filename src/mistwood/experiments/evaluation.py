@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -109,10 +110,11 @@ def evaluate(
     else:
         plan = forward_folds(read_times(X, time, columns), folds, numbers)
     with _warnings_once(drop_notices=reader is not None):
-        parts = [
-            _run_fold(seeded_clone(model, seed), X, y, labels, weights, fold)
-            for fold in track(plan, len(plan), "Cross-validating", progress)
-        ]
+        done = Parallel(return_as="generator")(
+            delayed(_run_fold)(seeded_clone(model, seed), X, y, labels, weights, fold)
+            for fold in plan
+        )
+        parts = list(track(done, len(plan), "Cross-validating", progress))
     method = _describe(folds, repeats, grouped=numbers is not None, timed=time is not None)
     outcomes = _weigh(pool(parts), weights)
     card = score(outcomes, labels.classes.tolist(), method, _rare_classes(labels, folds), repeats)

@@ -16,6 +16,12 @@ from mistwood.trees.jit import Array
 WEIGHT_RANGE = 1e9  # float32 sums and their squares stay in range within this factor of 1
 
 
+def balancing_factors(totals: Array) -> Array:
+    """What gives classes of these total weights the same."""
+    factors: Array = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0)
+    return factors
+
+
 @dataclass(frozen=True)
 class Training:
     """Labelled rows, all with a weight above 0."""
@@ -47,7 +53,7 @@ class Training:
             totals = np.bincount(
                 labels.code, self.weights[labels.row] * labels.share, self.n_classes
             )
-            factors = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0)
+            factors = balancing_factors(totals)
         return self.weights * np.bincount(labels.row, factors[labels.code] * labels.share)
 
     @cached_property

@@ -1,0 +1,126 @@
+"""What `--scheduler` does to a command. Each file that DATA matches is one partition."""
+
+import glob
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from mistwood.errors import InputError, InputNotice, notify
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from mistwood.cli.answers import Answerer
+    from mistwood.dask.parts import Part
+
+Reading = tuple[Any, ...]  # the encoding, separator, decimal mark and sheet
+
+_RECORDING = Lock()  # warning filters belong to the process, and a worker may have many threads
+
+
+@contextmanager
+def on_cluster(scheduler: str | None) -> Iterator[None]:
+    """Send Dask's and joblib's work to the scheduler, if there is one."""
+    if scheduler is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from mistwood.dask.connection import connect
+    except ModuleNotFoundError as error:
+        raise InputError(str(error)) from None
+    with connect(scheduler), parallel_config(backend="dask"):
+        yield
+
+
+def matching_files(data: str, scheduler: str | None) -> list[str]:
+    """With a scheduler, DATA may be a pattern. Paths are absolute, for the sake of workers."""
+    is_pattern = not Path(data).exists() and glob.escape(data) != data
+    if scheduler is None:
+        if is_pattern:
+            raise InputError(f"{data}: no such file; a pattern needs --scheduler, such as local")
+        return [data]
+    if data == "-":
+        raise InputError("workers cannot read standard input; with --scheduler, name files")
+    found = glob.glob(data, recursive=True) if is_pattern else [data]  # noqa: PTH207
+    files = sorted(str(path.absolute()) for path in map(Path, found) if path.is_file())
+    if not files:
+        raise InputError(f"{data}: no file matches")
+    return files
+
+
+def train_on_files(
+    files: list[str],
+    reading: Reading,
+    target: str | None,
+    declared: Mapping[str, Any],
+    build: Callable[..., Any],
+    shard_cells: int | None,
+) -> tuple[Any, int]:
+    """The fitted model and its number of rows. `build` takes `columns` and `classes`."""
+    from mistwood.cli.data import read_data_in_pieces
+    from mistwood.cli.target import choose_target
+    from mistwood.dask.fitting import SHARD_CELLS, check_estimator, fit_parts
+    from mistwood.dask.survey import survey_table
+    from mistwood.dask.tasks import task
+
+    with warnings.catch_warnings(action="ignore", category=InputNotice):  # a worker repeats them
+        top = next(read_data_in_pieces(files[0], *reading))
+    target = choose_target(top, target)
+    columns = {name: facts for name, facts in declared.items() if name != target}
+    check_estimator(unweighted := build(class_weight=None, columns=columns, classes=()))
+    read = partial(_read_part, reading=reading, target=target, declared=declared)
+    parts = [task(read, file, file == files[0]) for file in files]
+    survey = survey_table(parts, unweighted.columns)
+    model = build(columns=columns, classes=survey.classes.tolist())
+    return fit_parts(model, parts, survey, target, shard_cells or SHARD_CELLS), survey.n_rows
+
+
+def answer_files(
+    answerer: "Answerer", files: list[str], reading: Reading
+) -> "Iterator[pl.DataFrame]":
+    """The output of `predict`, in the order of the files."""
+    from mistwood.dask.tasks import map_in_order
+
+    for frames, notices in map_in_order(partial(_answer_file, reading=reading), answerer, files):
+        yield from frames
+        for notice in notices:
+            notify(notice)
+
+
+@contextmanager
+def _notices_about(file: str) -> Iterator[list[str]]:
+    """Fill a list with the notices, which on a worker would reach nobody."""
+    notices: list[str] = []
+    with _RECORDING, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputNotice)
+        yield notices
+    texts = (str(each.message) for each in caught if each.category is InputNotice)
+    notices.extend(text if text.startswith(file) else f"{file}: {text}" for text in texts)
+
+
+def _read_part(
+    file: str, is_first: bool, reading: Reading, target: str, declared: Mapping[str, Any]
+) -> "Part":
+    from mistwood.cli.data import read_data
+    from mistwood.cli.target import split_target
+    from mistwood.dask.parts import Part
+
+    with _notices_about(file) as notices:
+        rows = split_target(file, read_data(file, *reading), target, declared, learning=is_first)
+    return Part(rows.X, rows.y, rows.table.weights, file, rows.table.lines, "line", tuple(notices))
+
+
+def _answer_file(
+    answerer: "Answerer", file: str, reading: Reading
+) -> "tuple[list[pl.DataFrame], list[str]]":
+    from mistwood.cli.data import read_data_in_pieces
+
+    with _notices_about(file) as notices:
+        frames = list(answerer.answers(file, read_data_in_pieces(file, *reading)))
+    return frames, notices

@@ -1,0 +1,126 @@
+"""Two passes over the partitions, which settle one schema and one list of classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mistwood.cells import levels
+from mistwood.cells.frames import column_names
+from mistwood.cells.growth import grow_cells
+from mistwood.cells.labels import join_classes, read_labels
+from mistwood.cells.reading import learn_cells
+from mistwood.cells.schema import Column, Schema
+from mistwood.dask.parts import Part, errors_of, join_tables
+from mistwood.dask.tasks import compute, task
+from mistwood.errors import InputError, notify
+from mistwood.estimators.weights import read_weights
+from mistwood.trees.jit import Array
+
+SAMPLE_CELLS = 2_000_000  # in all, for the schema
+LEAST_SAMPLE = 5  # rows of each partition
+MOST_NOTICES = 5
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What holds for the whole table."""
+
+    schema: Schema
+    named: bool
+    classes: Array
+    class_rows: Array
+    class_weights: Array  # the sum of each class's sample weights
+    part_rows: Array
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.part_rows.sum())
+
+
+class _Glance(NamedTuple):
+    sample: Part
+    n_rows: int
+    classes: Array
+    totals: Array  # rows and weights × classes
+
+
+def survey_table(parts: Sequence[Any], columns: Any) -> Survey:
+    """`parts` are tasks that each give a `Part`."""
+    share = SAMPLE_CELLS // len(parts)
+    glances = compute([task(_glance, part, share, at) for at, part in enumerate(parts)])
+    part_rows = np.array([glance.n_rows for glance in glances])
+    _pass_on([notice for glance in glances for notice in glance.sample.notices])
+    filled = [glance for glance in glances if glance.n_rows]
+    if not filled:
+        raise InputError("The table has no rows to learn from.")
+    samples = [glance.sample for glance in filled]
+    table = join_tables(samples)
+    with errors_of(*samples):
+        schema = learn_cells(table, columns)[0]
+    unread = [part for part, g in zip(parts, glances, strict=True) if g.n_rows > len(g.sample)]
+    grown = compute([task(_grow_schema, part, schema, columns) for part in unread])
+    schema = reduce(_merge_schemas, grown, schema)
+    classes, (rows, weights) = _count_classes(filled)
+    return Survey(schema, column_names(table) is not None, classes, rows, weights, part_rows)
+
+
+def spelt_like(found: Array, classes: Array) -> Array:
+    """A partition that holds only the classes 1 and 2 of 1, 2 and `other` has them as numbers."""
+    return found.astype(str).astype(object) if isinstance(classes[0], str) else found
+
+
+def _glance(part: Part, n_cells: int, number: int) -> _Glance:
+    if not len(part):
+        return _Glance(part, 0, np.empty(0), np.empty((2, 0)))
+    with errors_of(part):
+        labels, weights = read_labels(part.y), read_weights(part.weights, len(part))
+    own = weights[labels.row]
+    totals = [np.bincount(labels.code, each * labels.share) for each in (own > 0, own)]
+    most = max(LEAST_SAMPLE, n_cells // max(1, part.X.shape[1]))
+    sample = part.sample(most, np.random.default_rng(number))
+    return _Glance(sample, len(part), labels.classes, np.array(totals))
+
+
+def _pass_on(notices: list[str]) -> None:
+    for notice in notices[:MOST_NOTICES]:
+        notify(notice)
+    if len(notices) > MOST_NOTICES:
+        notify(f"{len(notices) - MOST_NOTICES:,} more notices about single files are not shown.")
+
+
+def _count_classes(glances: list[_Glance]) -> tuple[Array, Array]:
+    model = max((glance.classes for glance in glances), key=lambda own: isinstance(own[0], str))
+    found = [spelt_like(glance.classes, model) for glance in glances]
+    classes = reduce(join_classes, found, model)
+    totals = np.zeros((2, len(classes)))
+    for own, glance in zip(found, glances, strict=True):
+        totals[:, np.searchsorted(classes, own)] += glance.totals
+    return classes, totals
+
+
+def _grow_schema(part: Part, schema: Schema, columns: Any) -> Schema:
+    with errors_of(part):
+        return grow_cells(part.X, schema, columns)[0]
+
+
+def _merge_schemas(known: Schema, found: Schema) -> Schema:
+    return replace(known, inputs=tuple(map(_merge_columns, known.inputs, found.inputs)))
+
+
+def _merge_columns(known: Column, found: Column) -> Column:
+    if known.blank or found.blank or known == found:
+        return found if known.blank else known
+    if known.kind != found.kind:
+        raise InputError(
+            f"Column {known.name!r} is {known.kind} in one partition and {found.kind} in another. "
+            "Declare which it is."
+        )
+    if known.kind == "categorical":
+        is_new = levels.find_levels(list(found.levels), known) == levels.UNKNOWN
+        added = {name for name, new in zip(found.levels, is_new, strict=True) if new}
+        return replace(known, levels=levels.sorted_levels(known.name, added | set(known.levels)))
+    lowest, highest = min(known.lowest, found.lowest), max(known.highest, found.highest)
+    return replace(known, lowest=lowest, highest=highest)

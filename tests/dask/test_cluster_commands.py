@@ -1,0 +1,69 @@
+import json
+
+import pandas as pd
+import pytest
+
+from mistwood.cli import main
+
+
+@pytest.fixture
+def run(cluster, wells, tmp_path, monkeypatch, capsys):
+    """Run a command beside three files of wells, on the cluster unless told otherwise."""
+    monkeypatch.chdir(tmp_path)
+    wells.to_csv("all.csv", index=False)
+    for at in range(3):
+        wells.iloc[400 * at : 400 * (at + 1)].to_csv(f"part{at}.csv", index=False)
+
+    def run_command(line, scheduler=cluster.scheduler_address):
+        with pytest.raises(SystemExit) as stop:
+            main([*line.split(), *(["--scheduler", scheduler] if scheduler else [])])
+        return stop.value.code, *capsys.readouterr()
+
+    return run_command
+
+
+def test_train_and_predict_on_a_pattern(run, wells):
+    options = "--set n_estimators=8 --shard-cells 900 --class-weight toxic=2 --json"
+    status, out, err = run(f"train part*.csv -o model {options}")
+    assert status == 0, err
+    facts = json.loads(out)
+    assert (facts["rows"], facts["classes"]) == (1200, ["safe", "toxic", "unsafe"])
+    assert facts["oob_accuracy"] > 0.9
+    assert run("predict model part*.csv -o many.csv")[0] == 0
+    assert run("predict model all.csv -o one.csv", scheduler=None)[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("many.csv"), pd.read_csv("one.csv"))
+    assert (pd.read_csv("many.csv").prediction == wells.verdict).mean() > 0.95
+
+
+def test_a_bad_cell_names_its_file_and_line(run, wells):
+    wells.loc[410, "lead"] = "[5, 1]"
+    wells.iloc[400:800].to_csv("part1.csv", index=False)
+    status, _, err = run("train part*.csv -o model")
+    assert status == 1
+    assert "part1.csv, line 12, column 'lead': '[5, 1]'" in err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train part*.csv -o model --model rlid3", "RLID3Classifier cannot be trained"),
+        ("train none*.csv -o model", "no file matches"),
+        ("train part*.csv -o part1.csv", "is an input"),
+        ("train - -o model", "standard input"),
+    ],
+)
+def test_mistakes(run, line, message):
+    status, _, err = run(line)
+    assert status == 1
+    assert message in err
+
+
+def test_a_pattern_needs_a_scheduler(run):
+    assert "needs --scheduler" in run("train part*.csv -o model", scheduler=None)[2]
+
+
+def test_compare_runs_on_the_cluster(run, wells):
+    wells.iloc[1:].to_csv("all.csv", index=False)
+    status, out, err = run("compare all.csv --model tree --model majority --folds 2")
+    assert status == 0, err
+    assert "majority" in out

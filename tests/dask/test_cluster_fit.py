@@ -1,0 +1,128 @@
+import os
+import signal
+from functools import partial
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import SchedulerPlugin
+from joblib import parallel_config
+
+import mistwood
+from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError, InputNotice
+from mistwood.dask import fit, predict, predict_proba, survey
+
+SHARD = 900  # cells, which makes four shards of the wells
+
+
+def forest(**options):
+    return FuzzyForestClassifier(**{"n_estimators": 12, "random_state": 0, **options})
+
+
+def inputs(table):
+    return table.drop(columns="verdict")
+
+
+def sharded(table, model=None, **options):
+    frame = dd.from_pandas(table, npartitions=5)
+    return fit(forest() if model is None else model, frame, "verdict", shard_cells=SHARD, **options)
+
+
+@pytest.fixture
+def tiny_sample(monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_CELLS", 150)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        forest(class_weight="balanced"),
+        FuzzyID3ForestClassifier(7, combiner="MWLT1", random_state=0),
+    ],
+)
+def test_one_shard_gives_the_local_model(client, wells, model):
+    local = model.fit(inputs(wells), wells.verdict).predict_proba(inputs(wells))
+    fit(model, dd.from_pandas(wells, npartitions=3), "verdict")
+    np.testing.assert_allclose(model.predict_proba(inputs(wells)), local, atol=1e-6)
+
+
+def test_every_tree_knows_every_class_of_sorted_rows(client, wells, tiny_sample, tmp_path):
+    wells.loc[700, "soil"] = "chalk"
+    mistwood.save(sharded(wells, forest(all_combiners=True)), tmp_path / "model")
+    loaded = mistwood.load(tmp_path / "model")
+    assert loaded.schema_.inputs[2].levels == ("chalk", "clay", "peat", "sand")
+    assert loaded.schema_.inputs[1].highest == 90
+    model, rows = loaded.model_, wells.iloc[[5, 1100, 1199]]
+    choices = model.voting.choices(model.poll(loaded.read(inputs(rows))))
+    assert (model.classes[choices] == rows.verdict.to_numpy()).all()
+    assert loaded.score_combiners(inputs(wells), wells.verdict)["accuracy"].min() > 0.9
+
+
+def test_workers_and_their_deaths_leave_the_model_alone(client, wells):
+    expected = sharded(wells).predict_proba(inputs(wells))
+    pids = client.run(os.getpid)
+    with dask.config.set(scheduler=partial(client.get, workers=[next(iter(pids))])):
+        alone = sharded(wells).predict_proba(inputs(wells))
+    np.testing.assert_array_equal(alone, expected)
+
+    class KillAfterFirstTrees(SchedulerPlugin):
+        def transition(self, key, start, finish, *_, worker=None, **__):
+            if finish == "memory" and str(key).startswith("_grow-") and len(pids) == 2:
+                os.kill(pids.pop(worker), signal.SIGKILL)
+
+    client.cluster.scheduler.add_plugin(KillAfterFirstTrees(), name="kill")
+    survived = sharded(wells).predict_proba(inputs(wells))
+    client.cluster.scheduler.remove_plugin("kill")
+    assert len(pids) == 1
+    np.testing.assert_array_equal(survived, expected)
+
+
+def test_rows_that_no_tree_sees_are_announced(client, wells):
+    with pytest.warns(InputNotice, match="4 shards for 3 trees, so no tree sees 25%"):
+        sharded(wells, forest(n_estimators=3))
+
+
+def test_weights_and_empty_partitions(client, wells):
+    frame = dd.from_pandas(wells.assign(w=1.0 * (wells.verdict != "toxic")), npartitions=5)
+    model = fit(forest(), frame[frame.verdict != "safe"], "verdict", weight="w")
+    assert set(model.predict(inputs(wells))) == {"unsafe"}
+
+
+def test_predictions_are_lazy_and_equal_local_ones(client, wells):
+    model, frame = forest().fit(inputs(wells), wells.verdict), dd.from_pandas(wells, npartitions=4)
+    chances = predict_proba(model, frame)
+    assert isinstance(chances, dd.DataFrame)
+    expected = pd.DataFrame(model.predict_proba(inputs(wells)), columns=model.classes_.tolist())
+    pd.testing.assert_frame_equal(chances.compute(), expected, atol=1e-6)
+    assert predict(model, frame).compute().tolist() == model.predict(inputs(wells)).tolist()
+
+
+@pytest.mark.parametrize("sample_cells", [150, 10**6])
+def test_a_bad_cell_is_placed(client, wells, monkeypatch, sample_cells):
+    monkeypatch.setattr(survey, "SAMPLE_CELLS", sample_cells)
+    wells.loc[250, "lead"] = "[5, 1]"
+    with pytest.raises(InputError, match=r"^a.csv, partition 1, row 11, column 'lead': '\[5, 1\]'"):
+        sharded(wells.assign(path="a.csv"), origin="path")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        mistwood.RLID3Classifier(),
+        mistwood.RLID3EnsembleClassifier(),
+        mistwood.FuzzyID3Classifier(),
+        forest(incremental=True),
+    ],
+)
+def test_refusals_name_the_estimator(wells, model):
+    with pytest.raises(InputError, match=f"^{type(model).__name__} .*cannot be trained"):
+        sharded(wells, model)
+
+
+def test_evaluate_under_joblib_equals_the_sequential_one(client, wells):
+    expected = mistwood.evaluate(forest(), inputs(wells), wells.verdict, folds=2)
+    with parallel_config(backend="dask"):
+        found = mistwood.evaluate(forest(), inputs(wells), wells.verdict, folds=2)
+    assert str(found) == str(expected)
