@@ -44,9 +44,9 @@ def made_up_rows(model: Model, found: list[Place], rng: np.random.Generator) -> 
     table, widths = values[:, :n_inputs], values[:, n_inputs:]
     table[:, evidence] = np.where(widths < 0, np.nan, table[:, evidence])
     wide = (widths > 0) & ~np.isnan(table[:, evidence]) & (model.schema.n_levels[evidence] == 0)
-    at, row = np.nonzero(wide.T)
-    corners = np.repeat(table[row, evidence[at]][:, None], 4, axis=1)
-    return Cells(table, Shapes(row, evidence[at], corners, widths[row, at]))
+    at, rows = np.nonzero(wide.T)
+    corners = np.repeat(table[rows, evidence[at]][:, None], 4, axis=1)
+    return Cells(table, Shapes(rows, evidence[at], corners, widths[rows, at]))
 
 
 def covers(found: list[Place], values: Array) -> Array:
