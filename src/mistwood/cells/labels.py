@@ -19,6 +19,7 @@ from mistwood.cells.table import row_indices
 from mistwood.errors import CellError, InputError
 
 _MISSING = "is a missing label. Leave out the rows that have none."
+_LEAST_SHARE = 1e-12  # times the least row weight, a float32 still holds it
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ def _from_sets(texts: NDArray[Any], codes: Indices, marked: list[bool]) -> Label
     best = mixtures.heaviest(shares, len(texts))
     _refuse(best < 0, texts, codes, _MISSING)
     classes = _few_enough(np.array(names, texts.dtype))
-    return Labels(classes, best[codes], *mixtures.repeat_shares(shares, codes))
+    row, code, share = mixtures.repeat_shares(shares, codes)
+    return Labels(classes, best[codes], row, code, np.maximum(share, _LEAST_SHARE))
 
 
 def _one_column(y: Any) -> Any:

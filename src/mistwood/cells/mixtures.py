@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mistwood.cells.forks import refuse_after_fork
 from mistwood.cells.trapezoids import Floats
 
 Indices = NDArray[np.int64]
@@ -42,6 +43,7 @@ def split_sets(texts: list[str], sets: list[bool]) -> Members:
     names = [texts[at] for at in single.tolist()]
     if len(single) == len(texts):
         return Members(single, names, np.ones(len(single)))
+    refuse_after_fork()
     owners = np.flatnonzero(marked)
     members = (
         pl.LazyFrame({"owner": owners, "text": [texts[at].strip()[1:-1] for at in owners]})

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mistwood.cells.forks import refuse_after_fork
 from mistwood.cells.phrases import DIGITS, Mark, Phrases, split_common
 from mistwood.cells.schema import CURRENCIES
 from mistwood.cells.trapezoids import Floats
@@ -96,6 +97,7 @@ _ORDINALS = frozenset(["st", "nd", "rd", "th"])
 
 def parse_notation(texts: pl.Series, decimal_comma: bool = False) -> Notation:
     """Read texts as numeric cells. One that is not in the notation gets the form `WORD`."""
+    refuse_after_fork()
     if decimal_comma or len(texts) <= SHORT:
         return _parse_any(texts, decimal_comma)
     phrases = split_common(texts)

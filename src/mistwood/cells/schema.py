@@ -107,6 +107,8 @@ class Schema:
     """How to read the numeric columns that only serve as bounds or errors of an input."""
     ids: tuple[str, ...] = ()
     """The columns left out because they name rows."""
+    missing_labels: tuple[str | float, ...] = ()
+    """What marks a row with no label in a file, if the command line was told."""
 
     @cached_property
     def needed(self) -> tuple[str, ...]:

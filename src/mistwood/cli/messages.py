@@ -19,6 +19,7 @@ def plain_messages() -> Iterator[None]:
     """Print each notice once, and end on a user's mistake with one line and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every name.
         sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(line_buffering=True)  # Meet a closed pipe now, and not at exit.
     seen: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:

@@ -1,6 +1,7 @@
 """Parting a table into the columns to learn from and the labels to learn."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,9 +69,18 @@ def split_target(
 def split_for_model(data: str, table: TableFile, target: str | None, model: Any) -> Labelled:
     """The labelled rows in a fitted model's columns. The target is the model's, unless named."""
     target = choose_target(table, target or getattr(model, "target_name_", None))
-    rows = split_target(data, table, target, {}, learning=False)
+    declared = {target: {"missing": list(model.schema_.missing_labels)}}
+    rows = split_target(data, table, target, declared, learning=False)
     with errors_in(data):
         return rows._replace(X=columns_for(model, rows.X), classes=model.classes_.tolist())
+
+
+def keep_missing_labels(model: Any, columns: Mapping[str, Any]) -> None:
+    """Record the target's missing markers in a fitted model, for the files that it meets later."""
+    _, markers = _target_declaration(model.target_name_, columns.get(model.target_name_, {}))
+    plain = tuple(marker if type(marker) in (int, float) else str(marker) for marker in markers)
+    model.schema_ = replace(model.schema_, missing_labels=plain)
+    model.model_ = replace(model.model_, schema=model.schema_)
 
 
 def _target_declaration(target: str, declared: Any) -> tuple[bool, list[Any]]:

@@ -49,6 +49,8 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to a table and save it."""
+    from mistwood.cli.target import keep_missing_labels
+
     files = matching_files(data, scheduler)
     check_output(output, *files, columns)
     if shard_cells and scheduler is None:
@@ -70,6 +72,7 @@ def train(
     else:
         with on_cluster(scheduler):
             model, n_rows = train_on_files(files, reading, target, declared, build, shard_cells)
+    keep_missing_labels(model, declared)
     mistwood.save(model, output)
     facts = _facts(model, output, n_rows)
     print_summary(_sentences(facts), facts, as_json)

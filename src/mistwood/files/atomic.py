@@ -1,5 +1,6 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # a write that fails names no file
 
 
 @contextmanager
@@ -31,7 +34,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(final)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename == str(draft) or error.errno in _NO_ROOM:
             error.filename = os.fspath(path)
         raise
     finally:

@@ -1,7 +1,9 @@
 """A model's parts as JSON and plain arrays, and back. Only the types listed here can be built."""
 
 import math
+from collections.abc import Collection, Mapping
 from dataclasses import fields, is_dataclass
+from datetime import date, datetime, time
 from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -39,6 +41,8 @@ PARTS: dict[str, Any] = {
     for part in layer
 }
 
+_MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}  # narrowest first
+
 _hints = cache(get_type_hints)
 
 
@@ -54,9 +58,12 @@ def encode(value: Any, blobs: list[bytes]) -> Any:
         return {name: {field: encode(getattr(value, field), blobs) for field in names}}
     if isinstance(value, np.ndarray):
         return _encode_array(value, blobs)
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {"dict": [encode(list(pair), blobs) for pair in value.items()]}
-    if isinstance(value, tuple | list):
+    for tag, kind in _MOMENTS.items():
+        if isinstance(value, kind):
+            return {tag: value.isoformat()}
+    if isinstance(value, Collection) and not isinstance(value, bytes):
         items = [encode(item, blobs) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     raise InputError(f"A model file holds only plain data, and cannot hold {value!r}.")
@@ -94,6 +101,8 @@ def decode(data: Any, blobs: list[bytes]) -> Any:
     ((tag, content),) = data.items()
     if tag == "array":
         return _decode_array(blobs[content[0]], *content[1:])
+    if tag in _MOMENTS:
+        return _MOMENTS[tag].fromisoformat(content)
     if tag not in PARTS:
         items = [decode(item, blobs) for item in content]
         return (

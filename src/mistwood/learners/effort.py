@@ -12,6 +12,7 @@ from mistwood.trees.split_search import Effort
 # Softness pays most on small tables, where time matters least. Settings move from their first
 # value to their second between these numbers of rows.
 SMALL, LARGE = 1_000, 12_000
+MOST_PARTS = 100  # of a row of the mean weight, which a few rows may lift far above the typical 1
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def choose_effort(
     fuzziness = by_size(n_rows, 0.35, 0.15) if wishes.fuzziness == "auto" else wishes.fuzziness
     return Effort(
         fuzziness=f32(fuzziness),
-        floor=f32(by_size(n_rows, 0.1, 0.25)),
+        floor=f32(max(by_size(n_rows, 0.1, 0.25), total_weight / n_rows / MOST_PARTS)),
         least_minority=f32(by_size(n_rows, 0.15, 0.8)),
         least_split=f32(by_size(n_rows, 0.8, 2.5)),
         least_leaf=f32(max(1e-3, wishes.min_weight_fraction_leaf * total_weight)),
