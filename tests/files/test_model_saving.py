@@ -91,3 +91,9 @@ def test_whatever_is_learnt_saves_and_loads(kind, seed, tmp_path):
         X, y, weights = odd_rows(rng, labels)
         model.partial_fit(X, y, sample_weight=weights, score=True)
         model = assert_survives(model, X, tmp_path / "m")
+
+
+def test_balancing_classes_of_vastly_different_weights_gives_a_model_that_saves(tmp_path):
+    X, y = lab_table(40)
+    model = mistwood.FuzzyForestClassifier(3, class_weight="balanced", all_combiners=True)
+    assert_survives(model.fit(X, y, np.where(y == y[0], 1e-300, 1e300)), X, tmp_path / "m")

@@ -18,7 +18,8 @@ WEIGHT_RANGE = 1e9  # float32 sums and their squares stay in range within this f
 
 def balancing_factors(totals: Array) -> Array:
     """What gives classes of these total weights the same."""
-    factors: Array = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0)
+    divisors = np.maximum(totals, totals.mean() * 1e-300)  # so that no factor is infinite
+    factors: Array = np.divide(totals.mean(), divisors, out=np.zeros(len(totals)), where=totals > 0)
     return factors
 
 
