@@ -2,7 +2,7 @@
 
 python benchmarks/cluster.py sorted --data FOLDER
 python benchmarks/cluster.py speed
-python benchmarks/cluster.py memory --limit-mb 600 --trees 10
+python benchmarks/cluster.py memory --limit-mb 850 --trees 10
 """
 
 import argparse
@@ -101,8 +101,8 @@ def main():
     parser.add_argument("--data", type=Path, help="folder that holds uci/ and large/")
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--columns", type=int, default=50)
-    parser.add_argument("--limit-mb", type=int, default=600, help="of each worker")
-    parser.add_argument("--shard-cells", type=int, default=4_000_000)
+    parser.add_argument("--limit-mb", type=int, default=850, help="of each worker")
+    parser.add_argument("--shard-cells", type=int, default=3_000_000)
     options = parser.parse_args()
     limit = options.limit_mb * 10**6 if options.case == "memory" else "auto"
     with local_cluster(2, memory_limit=limit) as cluster, Client(cluster) as client:
