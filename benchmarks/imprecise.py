@@ -43,7 +43,7 @@ def report_kepler(path: Path) -> None:
     y, stars = frame["koi_disposition"].to_numpy(), frame["kepid"].to_numpy()
     rows = []
     for name, (model, X) in entries.items():
-        scores = mistwood.evaluate(model, X, y, groups=stars)
+        scores = mistwood.evaluate(model, X, y, groups=stars, repeats=3)
         rows.append([name, f"{scores.accuracy:.2%}", f"{scores.brier:.4f}"])
     print_table("Kepler, folds grouped by star", ["", "Accuracy", "Brier"], rows)
 

@@ -41,10 +41,6 @@ STEPS = {
     "completion": Step(
         "missing", bypass=lambda: patch.object(features, "complete", lambda *_: None)
     ),
-    "evidence": Step(
-        "limits",
-        bypass=lambda: patch.object(features, "telling_columns", lambda *_: np.empty(0, np.int64)),
-    ),
     "tuning": Step(
         "wrong-labels", bypass=lambda: patch.object(OutOfBag, "tuned", lambda self, *_: self)
     ),

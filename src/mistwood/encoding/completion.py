@@ -15,6 +15,7 @@ from mistwood.trees.jit import Array, f32, inline, kernel
 from mistwood.trees.lanes import PACK, STEPS, Lanes, fill, load, pick, store, total, where
 
 GROUP = 64  # columns
+WIDE, WIDE_GROUP = 256, 24  # on wider tables, smaller groups keep the eigenvectors cheap
 SHRINKAGE = 0.05  # of correlations, toward 0
 LEAST_OWN = 0.06  # no column is taken to be wholly explained by the others
 
@@ -28,7 +29,8 @@ class Factors(NamedTuple):
 
 def learn_factors(centre: Array, spread: Array, numeric: Array) -> Factors:
     """From the scores of the features `numeric`, before any completion."""
-    groups = spans(len(numeric), GROUP) if len(numeric) > 1 else []
+    size = GROUP if len(numeric) <= WIDE else WIDE_GROUP
+    groups = spans(len(numeric), size) if len(numeric) > 1 else []
     loadings = np.zeros((len(numeric), PACK), np.float32)
     for group in groups:
         found = _principal_factors(_correlations(centre[numeric[group]], spread[numeric[group]]))
