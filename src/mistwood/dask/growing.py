@@ -52,16 +52,17 @@ class _Stand(NamedTuple):
 class _Bed:
     """A shard with its nursery, which is built once on each worker and never travels."""
 
-    def __init__(self, training: Training, start: _Start, job: Job) -> None:
-        self.training, self.start, self.job = training, start, job
+    def __init__(self, training: Training, start: _Start, job: Job, is_only: bool) -> None:
+        self.training, self.start, self.job, self.is_only = training, start, job, is_only
         self._lock = Lock()
         self._nursery: Nursery | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (replace(self.training), self.start, self.job)
+        return type(self), (replace(self.training), self.start, self.job, self.is_only)
 
     def __sizeof__(self) -> int:
-        return training_size(self.training)
+        """Dask moves no task away from large data, and an only shard is meant for every worker."""
+        return 0 if self.is_only else training_size(self.training)
 
     def nursery(self) -> Nursery:
         with self._lock:
@@ -76,7 +77,7 @@ def grow_on_shards(shards: list[Any], job: Job) -> Any:
     common, stands = shared(job), []
     start = task(_prepare, shards[0], common)
     for at, shard in enumerate(shards):
-        bed = task(_Bed, shard, start, common)
+        bed = task(_Bed, shard, start, common, len(shards) == 1)
         members = list(range(at, job.recipe.wishes.n_estimators, len(shards)))
         for first in range(0, len(members), TREES_PER_TASK):
             stands.append(task(_grow, bed, members[first : first + TREES_PER_TASK], at == 0))

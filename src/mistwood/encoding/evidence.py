@@ -21,9 +21,7 @@ def imprecision(cells: Cells, columns: Array) -> Array:
     if len(shapes.row):
         own = place[shapes.column] >= 0
         width = shapes.corners[own, 3] / 2 - shapes.corners[own, 0] / 2 + shapes.deviation[own]
-        widths[shapes.row[own], place[shapes.column[own]]] = np.where(
-            np.isinf(width), 0, width
-        )
+        widths[shapes.row[own], place[shapes.column[own]]] = np.where(np.isinf(width), 0, width)
     if len(mixtures.row):
         own = place[mixtures.column] >= 0
         widths[mixtures.row[own], place[mixtures.column[own]]] = 1

@@ -22,7 +22,7 @@ from mistwood.experiments import metrics
 from mistwood.experiments.cache import Result, ResultCache, fingerprint
 from mistwood.experiments.damage import degrade
 from mistwood.experiments.folds import Fold, declared_groups, make_folds
-from mistwood.experiments.predictions import seeded_clone, try_model
+from mistwood.experiments.predictions import learnable, seeded_clone, try_model
 from mistwood.experiments.readers import with_columns
 from mistwood.progress import meter
 
@@ -157,7 +157,7 @@ class _Trial:
     def _fit(self, model: Any) -> Result:
         classes = self.labels.classes.tolist()
         began = time.perf_counter()
-        model.fit(self.train, self.train_labels)
+        model.fit(self.train, learnable(model, self.train_labels))
         outcomes = try_model(model, self.test, self.fold.test, self.labels, classes)
         seconds = time.perf_counter() - began
         accuracy, brier = metrics.accuracy(outcomes), metrics.brier(outcomes)

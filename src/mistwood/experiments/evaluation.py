@@ -25,7 +25,14 @@ from mistwood.experiments.folds import (
     require_count,
     take_rows,
 )
-from mistwood.experiments.predictions import Outcomes, find_class, pool, seeded_clone, try_model
+from mistwood.experiments.predictions import (
+    Outcomes,
+    find_class,
+    learnable,
+    pool,
+    seeded_clone,
+    try_model,
+)
 from mistwood.experiments.readers import table_reader
 from mistwood.experiments.repeated_rows import mark_repeats
 from mistwood.experiments.scorecard import Scorecard, score, with_repeats
@@ -83,7 +90,7 @@ def evaluate(
     >>> evaluate(GaussianNB(), *load_iris(return_X_y=True)).accuracy > 0.9
     True
     """
-    labels = read_labels(y)
+    labels, y = read_labels(y), y if fitted else learnable(model, y)
     check_lengths(X, y=labels.codes, groups=groups, sample_weight=sample_weight)
     check_lengths(X, time=None if isinstance(time, str) else time)
     if time is not None and (fitted or repeats != 1):

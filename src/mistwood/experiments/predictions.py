@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from mistwood.cells.labels import Labels
+from mistwood.cells.labels import Labels, read_labels
 from mistwood.estimators.base import TableClassifier
 from mistwood.experiments.folds import Rows
 
@@ -35,6 +35,14 @@ def seeded_clone(model: Any, seed: int) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return copy.set_params(**dict.fromkeys(unset, seed))
+
+
+def learnable(model: Any, y: Any) -> Any:
+    """`y`, but with each set replaced by its heaviest class for a model that is not one of ours."""
+    if any(isinstance(part, TableClassifier) for part in (model, *model.get_params().values())):
+        return y
+    labels = read_labels(y)
+    return y if len(labels.row) == len(labels) else labels.classes[labels.codes]
 
 
 def try_model(model: Any, X: Any, rows: Rows, labels: Labels, classes: Sequence[Any]) -> Outcomes:
