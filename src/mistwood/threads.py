@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -19,6 +20,24 @@ def _cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@cache
+def _blas(process: int) -> tuple[Any, threading.Lock]:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas"), threading.Lock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For small linear algebra: once woken, BLAS's threads spin for 0.1 s on the cores we need.
+
+    The limit is the whole process's, so callers take turns to set and restore it.
+    """
+    libraries, lock = _blas(os.getpid())
+    with lock, libraries.limit(limits=1):
+        yield
 
 
 def count_threads(n_jobs: int | None) -> int:

@@ -11,6 +11,7 @@ from mistwood.encoding.directions import Directions, project
 from mistwood.encoding.evidence import imprecision, telling_columns
 from mistwood.encoding.scores import Scales, learn_scales, score_numbers, score_shapes
 from mistwood.errors import InputError
+from mistwood.threads import one_blas_thread
 from mistwood.trees.jit import Array
 from mistwood.trees.lanes import PACK
 from mistwood.trees.layout import Blends, Features
@@ -46,7 +47,8 @@ class ScoreEncoder:
         plain = cls(np.array(n_levels), evidence, scales, learn_factors(none, none, evidence[:0]))
         features = plain.encode(few)
         varied = np.setdiff1d(np.flatnonzero(scales.knots.count > 1), plain.flags)
-        return replace(plain, factors=learn_factors(features.centre, features.spread, varied))
+        with one_blas_thread():
+            return replace(plain, factors=learn_factors(features.centre, features.spread, varied))
 
     @cached_property
     def n_levels(self) -> Array:

@@ -13,6 +13,7 @@ from mistwood.encoding.directions import (
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.effort import by_size
 from mistwood.learners.training import Run, Training
+from mistwood.threads import one_blas_thread
 from mistwood.trees.bagging import draw_bag
 from mistwood.trees.jit import Array
 from mistwood.trees.lanes import LANES
@@ -94,7 +95,8 @@ def make_plan(
     for seed in plan.grove_seeds.tolist():
         own = _core_rows(training, seed, share)
         centre = features.centre[:, own] if n_rows <= most else _encode(encoder, training, own)
-        parts.append(discriminant_directions(centre, numeric, training.labels.codes[own], rng))
+        with one_blas_thread():
+            parts.append(discriminant_directions(centre, numeric, training.labels.codes[own], rng))
     lanes = np.append(lanes, n_features + np.arange(2 * count * LANES))
     return replace(encoder, directions=join_directions(parts)), replace(plan, feature=lanes)
 
