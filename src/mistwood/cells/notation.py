@@ -108,7 +108,8 @@ def parse_notation(texts: pl.Series, decimal_comma: bool = False) -> Notation:
         return notation
     rows = np.flatnonzero(~valid)
     rest = _parse_any(texts.gather(rows), decimal_comma)
-    for whole, part in zip(notation[:-1], rest[:-1], strict=True):
+    arrays: tuple[Any, ...] = notation[:-1]
+    for whole, part in zip(arrays, rest[:-1], strict=True):
         whole[rows] = part
     return notation._replace(units=rest.units)
 
