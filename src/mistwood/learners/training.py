@@ -61,9 +61,7 @@ class Training:
     def sample(self) -> Sample:
         """The rows by class, with weights scaled so that a typical row weighs 1."""
         labels = self.labels
-        weights = np.clip(
-            self.row_weights / np.median(self.row_weights), 1 / WEIGHT_RANGE, WEIGHT_RANGE
-        )
+        weights = self._in_units_of(np.median(self.row_weights))
         order = np.argsort(labels.code.astype(np.int16), kind="stable")
         weights = (weights[labels.row] * labels.share)[order].astype(np.float32)
         return Sample(labels.row[order], labels.code[order], weights)
@@ -74,10 +72,12 @@ class Training:
 
         Weights that are mostly under 1 cannot be that, and are scaled up.
         """
-        weights = np.clip(
-            self.row_weights / min(1, np.median(self.row_weights)), 1 / WEIGHT_RANGE, WEIGHT_RANGE
-        )
+        weights = self._in_units_of(min(1, np.median(self.row_weights)))
         return weights[self.labels.row] * self.labels.share
+
+    def _in_units_of(self, unit: float) -> Array:
+        with np.errstate(over="ignore"):
+            return np.clip(self.row_weights / unit, 1 / WEIGHT_RANGE, WEIGHT_RANGE)
 
     def take(self, rows: Array) -> "Training":
         return Training(
