@@ -1,6 +1,7 @@
 """A command's DATA: reading it, matching it to a model, and naming its lines in errors."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -68,6 +69,13 @@ def column_named(frame: pl.DataFrame, name: str, purpose: str) -> pl.Series:
     return frame.get_column(name)
 
 
+def spellings(names: Sequence[str], header: Sequence[str]) -> dict[str, str]:
+    """How a header spells each name. Letter case may differ, unless it tells two columns apart."""
+    ours, theirs = (Counter(map(str.casefold, each)) for each in (names, header))
+    plain = {own.casefold(): own for own in header if theirs[own.casefold()] == 1}
+    return {n: plain.get(n.casefold(), n) if ours[n.casefold()] == 1 else n for n in names}
+
+
 def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
     """The columns of a fitted estimator, in its order."""
     return columns_of(model.schema_, frame)
@@ -75,9 +83,9 @@ def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
 
 def columns_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
     """The model's columns in the model's order. One that it does not read may be absent."""
-    needed = set(schema.needed)
+    needed, spelt = set(schema.needed), spellings(schema.names, frame.columns)
     return pl.DataFrame(
-        column_named(frame, name, "the model reads it")
+        column_named(frame, spelt[name], "the model reads it").alias(name)
         if name in needed
         else pl.Series(name, dtype=pl.String).clear(frame.height)
         for name in schema.names

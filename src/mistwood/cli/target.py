@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mistwood.cells.labels import read_labels, tidy_levels
 from mistwood.cells.notation import MISSING_MARKS, Form, word_form
-from mistwood.cli.data import column_named, columns_for, errors_in
+from mistwood.cli.data import column_named, columns_for, errors_in, spellings
 from mistwood.errors import InputError, notify
 from mistwood.files.plain_numbers import as_plain_numbers
 from mistwood.files.table_file import TableFile
@@ -69,6 +69,7 @@ def split_target(
 def split_for_model(data: str, table: TableFile, target: str | None, model: Any) -> Labelled:
     """The labelled rows in a fitted model's columns. The target is the model's, unless named."""
     target = choose_target(table, target or getattr(model, "target_name_", None))
+    target = spellings([*model.schema_.names, target], table.frame.columns)[target]
     declared = {target: {"missing": list(model.schema_.missing_labels)}}
     rows = split_target(data, table, target, declared, learning=False)
     with errors_in(data):
