@@ -48,6 +48,10 @@ class Labels:
         entries = Shares(self.row, self.code, self.share)
         return Labels(self.classes, codes, *mixtures.repeat_shares(entries, chosen % len(self)))
 
+    def accuracy(self, chosen: NDArray[np.int64]) -> float:
+        """The mean share that each label gives the class number chosen for its row."""
+        return float(self.share[chosen[self.row] == self.code].sum() / len(self))
+
     def among(self, classes: NDArray[Any]) -> "Labels":
         """The same labels, numbered by a longer sorted list of classes."""
         place = np.searchsorted(classes, self.classes)

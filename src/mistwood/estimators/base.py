@@ -126,9 +126,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
             notify(
                 f"{len(chances) - len(voted)} rows were out of no tree's bag, and have no score."
             )
-        labels, chosen = labels.take(voted), chances[voted].argmax(axis=1)
-        right = labels.share[chosen[labels.row] == labels.code].sum()
-        self.oob_score_ = float(right / len(voted)) if len(voted) else np.nan
+        chosen = chances[voted].argmax(axis=1)
+        self.oob_score_ = labels.take(voted).accuracy(chosen) if len(voted) else np.nan
         self.oob_decision_function_ = np.full((n_rows, chances.shape[1]), np.nan)
         self.oob_decision_function_[counted] = chances
 

@@ -92,12 +92,12 @@ class Renewal:
     def _examine(self, model: Model, memory: Memory, batch: Batch, run: Run) -> Schedule:
         """Score the forest if asked, and with a window each tree, on rows not yet learnt."""
         assert memory.schedule
-        new, labels, errors = batch.new, batch.new.labels, memory.schedule.errors
-        history = memory.schedule.history
+        new, errors, history = batch.new, memory.schedule.errors, memory.schedule.history
         if batch.scored:
             chosen = model.probabilities(new.cells, run.threads).argmax(axis=1)
-            accuracy = labels.share[chosen[labels.row] == labels.code].sum() / len(new)
-            history = np.vstack([history[1 - MOST_HISTORY :], [len(new), accuracy]])
+            history = np.vstack(
+                [history[1 - MOST_HISTORY :], [len(new), new.labels.accuracy(chosen)]]
+            )
         if self.window is not None:
             last = new.newest(RECENT_ROWS)
             choice = model.voting.choices(model.poll(last.cells))
