@@ -6,6 +6,7 @@ python benchmarks/cluster.py memory --limit-mb 850 --trees 10
 """
 
 import argparse
+import resource
 import tempfile
 import time
 from pathlib import Path
@@ -19,7 +20,7 @@ from suites import load_table
 import mistwood.dask
 from mistwood import FuzzyForestClassifier
 from mistwood.dask.connection import local_cluster
-from mistwood.dask.fitting import SHARD_CELLS
+from mistwood.dask.sizes import size_of
 
 FILE_CELLS = 1_000_000
 
@@ -29,9 +30,14 @@ def forest(trees):
 
 
 def generate(n_rows, n_columns, seed):
-    """A curved boundary in four of the columns, which more rows keep sharpening."""
-    X = np.random.default_rng(seed).normal(size=(n_rows, n_columns))
-    margin = X[:, 0] + X[:, 1] * X[:, 2] + np.sin(2 * X[:, 3])
+    """A curved boundary in four quantities, which more rows keep sharpening.
+
+    Every column is a noisy reading of one of those four, or of one of four that do not matter.
+    """
+    random = np.random.default_rng(seed)
+    hidden = random.normal(size=(n_rows, 8))
+    X = hidden[:, np.arange(n_columns) % 8] + 0.02 * random.normal(size=(n_rows, n_columns))
+    margin = hidden[:, 0] + hidden[:, 1] * hidden[:, 2] + np.sin(3 * hidden[:, 3])
     return pd.DataFrame(X).add_prefix("x").assign(y=(margin > 0).astype(int))
 
 
@@ -56,8 +62,8 @@ def sorted_tables(options, client):
         test, train = table[: len(table) // 4], table[len(table) // 4 :].sort_values("y")
         frame = dd.from_pandas(train.reset_index(drop=True), npartitions=8)
         print(name, "local", percent(fit_here(train, options.trees), test), end="")
-        for label, cells in (("default", SHARD_CELLS), ("four shards", train.size // 4)):
-            model = mistwood.dask.fit(forest(options.trees), frame, "y", shard_cells=cells)
+        for label, rows in (("default", None), ("shards of a quarter", len(train) // 4)):
+            model = mistwood.dask.fit(forest(options.trees), frame, "y", shard_rows=rows)
             print(f", {label}", percent(model, test), end="")
         print(flush=True)
 
@@ -65,7 +71,7 @@ def sorted_tables(options, client):
 def speed(options, client):
     warm = generate(20_000, 20, 0)
     fit_here(warm, 20)
-    mistwood.dask.fit(forest(40), dd.from_pandas(warm, npartitions=4), "y", shard_cells=10**5)
+    mistwood.dask.fit(forest(40), dd.from_pandas(warm, npartitions=4), "y", shard_rows=2000)
     with tempfile.TemporaryDirectory() as folder:
         write_files(folder, 10, 100_000, 20)
         began = time.perf_counter()
@@ -76,6 +82,10 @@ def speed(options, client):
     print(f"local {local:.1f} s, cluster {spread:.1f} s, ratio {spread / local:.2f}")
 
 
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000  # Linux counts kilobytes
+
+
 def memory(options, client):
     n_columns, trees = options.columns, options.trees
     n_files, test = options.limit_mb * 10**6 // FILE_CELLS, generate(50_000, n_columns, 0)
@@ -83,15 +93,21 @@ def memory(options, client):
         write_files(folder, n_files, FILE_CELLS // n_columns, n_columns)  # 8 bytes a cell: 2 × 4
         size = sum(path.stat().st_size for path in Path(folder).iterdir())
         frame, workers = dd.read_parquet(folder), set(client.nthreads())
-        print(f"{len(frame):,} rows, {size / 1e9:.2f} GB", flush=True)
+        print(f"{len(frame):,} rows, {size / 1e9:.2f} GB in {frame.npartitions} parts", flush=True)
         began = time.perf_counter()
-        model = mistwood.dask.fit(forest(trees), frame, "y", shard_cells=options.shard_cells)
-        print(f"cluster {percent(model, test)}, {time.perf_counter() - began:.0f} s", flush=True)
+        model = mistwood.dask.fit(forest(trees), frame, "y")
+        print(f"cluster {percent(model, test)}, {time.perf_counter() - began:.0f} s")
+        print(f"model {size_of(model.model_) // 10**6} MB, client's peak {peak_megabytes()} MB")
+        print("workers' peaks", *client.run(peak_megabytes).values(), flush=True)
         began = time.perf_counter()
         counts = mistwood.dask.predict(model, frame).value_counts().compute()
         print(f"predicted {counts.sum():,} rows, {time.perf_counter() - began:.0f} s")
+        print("workers' peaks", *client.run(peak_megabytes).values())
         print("workers lost:", len(workers - set(client.nthreads())), flush=True)
-        print("in memory", percent(fit_here(pd.read_parquet(folder), trees), test))
+        files = sorted(Path(folder).iterdir())
+        for share in (16, 4, 1):
+            model = fit_here(pd.read_parquet(files[: n_files // share]), trees)
+            print(f"in memory, on 1/{share} of the rows", percent(model, test), flush=True)
 
 
 def main():
@@ -102,7 +118,6 @@ def main():
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--columns", type=int, default=50)
     parser.add_argument("--limit-mb", type=int, default=850, help="of each worker")
-    parser.add_argument("--shard-cells", type=int, default=3_000_000)
     options = parser.parse_args()
     limit = options.limit_mb * 10**6 if options.case == "memory" else "auto"
     with local_cluster(2, memory_limit=limit) as cluster, Client(cluster) as client:

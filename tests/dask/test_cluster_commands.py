@@ -2,8 +2,10 @@ import json
 
 import pandas as pd
 import pytest
+from distributed.comm import get_tcp_server_address
 
 from mistwood.cli import main
+from mistwood.dask import connection
 
 
 @pytest.fixture
@@ -23,7 +25,7 @@ def run(cluster, wells, tmp_path, monkeypatch, capsys):
 
 
 def test_train_and_predict_on_a_pattern(run, wells):
-    options = "--set n_estimators=8 --shard-cells 900 --class-weight toxic=2 --json"
+    options = "--set n_estimators=8 --shard-rows 300 --class-weight toxic=2 --json"
     status, out, err = run(f"train part*.csv -o model {options}")
     assert status == 0, err
     facts = json.loads(out)
@@ -67,3 +69,23 @@ def test_compare_runs_on_the_cluster(run, wells):
     status, out, err = run("compare all.csv --model tree --model majority --folds 2")
     assert status == 0, err
     assert "majority" in out
+
+
+def test_local_starts_a_cluster_that_only_this_machine_reaches(run, monkeypatch):
+    addresses, start = [], connection.local_cluster
+
+    def start_and_look(n_workers):
+        started = start(min(n_workers, 2))
+        addresses.extend([started.scheduler_address, *started.scheduler.workers])
+        addresses.extend(nanny.address for nanny in started.workers.values())
+        addresses.append(
+            "tcp://{}:{}".format(*get_tcp_server_address(started.scheduler.http_server))
+        )
+        return started
+
+    monkeypatch.setattr(connection, "local_cluster", start_and_look)
+    status, out, err = run("train part*.csv -o model --set n_estimators=3", scheduler="local")
+    assert status == 0, err
+    assert "1,200 rows" in out
+    assert addresses
+    assert all(address.startswith("tcp://127.0.0.1:") for address in addresses)

@@ -1,20 +1,19 @@
 import os
 import signal
-from functools import partial
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import SchedulerPlugin
+from distributed import Client, SchedulerPlugin
 from joblib import parallel_config
 
 import mistwood
-from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError, InputNotice
-from mistwood.dask import fit, predict, predict_proba, survey
+from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError
+from mistwood.dask import fit, predict, predict_proba, sizes, survey
+from mistwood.dask.connection import local_cluster
 
-SHARD = 900  # cells, which makes four shards of the wells
+SHARD = 300  # rows, a quarter of the wells
 
 
 def forest(**options):
@@ -27,7 +26,7 @@ def inputs(table):
 
 def sharded(table, model=None, **options):
     frame = dd.from_pandas(table, npartitions=5)
-    return fit(forest() if model is None else model, frame, "verdict", shard_cells=SHARD, **options)
+    return fit(forest() if model is None else model, frame, "verdict", shard_rows=SHARD, **options)
 
 
 @pytest.fixture
@@ -63,13 +62,13 @@ def test_every_tree_knows_every_class_of_sorted_rows(client, wells, tiny_sample,
 def test_workers_and_their_deaths_leave_the_model_alone(client, wells):
     expected = sharded(wells).predict_proba(inputs(wells))
     pids = client.run(os.getpid)
-    with dask.config.set(scheduler=partial(client.get, workers=[next(iter(pids))])):
+    with local_cluster(1) as single, Client(single) as other, other.as_current():
         alone = sharded(wells).predict_proba(inputs(wells))
     np.testing.assert_array_equal(alone, expected)
 
     class KillAfterFirstTrees(SchedulerPlugin):
         def transition(self, key, start, finish, *_, worker=None, **__):
-            if finish == "memory" and str(key).startswith("_grow-") and len(pids) == 2:
+            if finish == "memory" and str(key).startswith("grow_shard-") and len(pids) == 2:
                 os.kill(pids.pop(worker), signal.SIGKILL)
 
     client.cluster.scheduler.add_plugin(KillAfterFirstTrees(), name="kill")
@@ -79,9 +78,12 @@ def test_workers_and_their_deaths_leave_the_model_alone(client, wells):
     np.testing.assert_array_equal(survived, expected)
 
 
-def test_rows_that_no_tree_sees_are_announced(client, wells):
-    with pytest.warns(InputNotice, match="4 shards for 3 trees, so no tree sees 25%"):
-        sharded(wells, forest(n_estimators=3))
+def test_a_model_too_large_for_the_workers_is_refused(client, wells, monkeypatch):
+    model, frame = forest().fit(inputs(wells), wells.verdict), dd.from_pandas(wells, npartitions=2)
+    limit = max(worker["memory_limit"] for worker in client.scheduler_info()["workers"].values())
+    monkeypatch.setattr(sizes, "LIBRARY_BYTES", limit - 1000)
+    with pytest.raises(InputError, match="too much for workers of"):
+        predict(model, frame)
 
 
 def test_weights_and_empty_partitions(client, wells):

@@ -46,7 +46,7 @@ class Bench:
 
     def grow(self, seed, fuzziness=0.4, floor=0.1, max_depth=None):
         wishes = Wishes(1, fuzziness, "auto", max_depth, 0)
-        effort = choose_effort(wishes, len(self.training), 4, 1)._replace(floor=np.float32(floor))
+        effort = choose_effort(wishes, self.training.whole, 4, 1)._replace(floor=np.float32(floor))
         arguments = self.sample, self.rows, self.layout, effort, self.scratch, seed
         return self.builder.build(lambda site: grow(site, *arguments))
 

@@ -1,7 +1,9 @@
 """The target: a class for each row, or a weighted set of classes."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from numbers import Real
 from typing import Any
 
@@ -39,12 +41,17 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if len(self.row) == len(self):  # a third of the bytes, for a cluster to move
+            return single_labels, (self.classes, self.codes)
+        return Labels, (self.classes, self.codes, self.row, self.code, self.share)
+
     def take(self, rows: ArrayLike | slice) -> "Labels":
         """The labels of some rows, in the order given, with all the classes kept."""
         chosen = row_indices(rows, len(self))
         codes = self.codes[chosen]
         if len(self.row) == len(self):
-            return _single(self.classes, codes)
+            return single_labels(self.classes, codes)
         entries = Shares(self.row, self.code, self.share)
         return Labels(self.classes, codes, *mixtures.repeat_shares(entries, chosen % len(self)))
 
@@ -57,11 +64,14 @@ class Labels:
         place = np.searchsorted(classes, self.classes)
         return Labels(classes, place[self.codes], self.row, place[self.code], self.share)
 
-    def followed_by(self, more: "Labels") -> "Labels":
-        """Both lists of labels, which have the same classes."""
-        codes, code = np.append(self.codes, more.codes), np.append(self.code, more.code)
-        row, share = np.append(self.row, more.row + len(self)), np.append(self.share, more.share)
-        return Labels(self.classes, codes, row, code, share)
+
+def join_labels(parts: Sequence[Labels]) -> Labels:
+    """Lists of labels that have the same classes, end to end."""
+    starts = accumulate(map(len, parts), initial=0)
+    own = [
+        (p.codes, p.row + start, p.code, p.share) for p, start in zip(parts, starts, strict=False)
+    ]
+    return Labels(parts[0].classes, *map(np.concatenate, zip(*own, strict=True)))
 
 
 def join_classes(known: NDArray[Any], found: NDArray[Any], declared: Any = None) -> NDArray[Any]:
@@ -86,7 +96,7 @@ def read_labels(y: Any, sets: bool = True) -> Labels:
         _refuse(np.array([not text.strip() for text in texts]), classes, codes, _MISSING)
         if sets and any(marked := [mixtures.is_set(text) for text in texts]):
             return _from_sets(classes, codes, marked)
-    return _single(_few_enough(classes), codes)
+    return single_labels(_few_enough(classes), codes)
 
 
 def tidy_levels(series: pl.Series) -> pl.Series:
@@ -99,7 +109,7 @@ def tidy_levels(series: pl.Series) -> pl.Series:
     return series.replace(changes) if changes else series
 
 
-def _single(classes: NDArray[Any], codes: Indices) -> Labels:
+def single_labels(classes: NDArray[Any], codes: Indices) -> Labels:
     return Labels(classes, codes, np.arange(len(codes)), codes, np.ones(len(codes)))
 
 

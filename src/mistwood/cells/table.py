@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -57,6 +57,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.values)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if len(self.shapes.row) or len(self.mixtures.row):
+            return Cells, (self.values, self.shapes, self.mixtures)
+        return Cells, (self.values,)  # a cluster moves very many small pieces
+
     def take(self, rows: ArrayLike | slice) -> "Cells":
         """The cells of some distinct rows, in the order given."""
         chosen = rows if isinstance(rows, slice) else row_indices(rows, len(self))
@@ -88,6 +93,18 @@ def row_indices(rows: ArrayLike | slice, n_rows: int) -> NDArray[np.int64]:
 def join_entries(parts: Sequence[Entries]) -> Entries:
     """Put one or more lists of entries end to end."""
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def join_cells(parts: Sequence[Cells]) -> Cells:
+    """Tables of one schema, end to end."""
+    starts = list(accumulate(map(len, parts), initial=0))
+
+    def join(lists: list[Entries]) -> Entries:
+        moved = [own._replace(row=own.row + at) for own, at in zip(lists, starts, strict=False)]
+        return in_order(join_entries(moved))
+
+    values = np.concatenate([part.values for part in parts], dtype=np.float64)
+    return Cells(values, join([p.shapes for p in parts]), join([p.mixtures for p in parts]))
 
 
 def append_entries(old: Entries, new: Entries, first_row: int) -> Entries:

@@ -31,7 +31,7 @@ class Answerer:
         combiner = combiner or parameters.get("combiner", model.voting.combiner)
         if combiner != model.voting.combiner:
             model = replace(model, voting=model.voting.using(combiner))
-        self._model, self._unknown_levels = model, parameters["unknown_levels"]
+        self.model, self._unknown_levels = model, parameters["unknown_levels"]
         self._threads = count_threads(parameters.get("n_jobs"))
         self._cutoff = None if threshold is None else read_cutoff(threshold, model.classes.tolist())
         self._ids = list(dict.fromkeys(ids))
@@ -48,16 +48,16 @@ class Answerer:
                 is_partial = True
             elif caught:
                 notices, last_line = [str(each.message) for each in caught], piece.lines[-1]
-            yield self._table(self._model.probabilities(cells, self._threads), copied)
+            yield self._table(self.model.probabilities(cells, self._threads), copied)
         for notice in notices:
             notify(f"{notice} More follow after line {last_line}." if is_partial else notice)
 
     def _read(self, frame: pl.DataFrame) -> Cells:
-        schema = self._model.schema
+        schema = self.model.schema
         return read_cells(columns_of(schema, frame), schema, self._unknown_levels)
 
     def _table(self, probabilities: Array, copied: list[pl.Series]) -> pl.DataFrame:
-        classes = self._model.classes
+        classes = self.model.classes
         if self._cutoff is None:
             predicted = classes[probabilities.argmax(axis=1)]
         else:

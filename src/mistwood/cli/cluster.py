@@ -60,12 +60,12 @@ def train_on_files(
     target: str | None,
     declared: Mapping[str, Any],
     build: Callable[..., Any],
-    shard_cells: int | None,
+    shard_rows: int | None,
 ) -> tuple[Any, int]:
     """The fitted model and its number of rows. `build` takes `columns` and `classes`."""
     from mistwood.cli.data import read_data_in_pieces
     from mistwood.cli.target import choose_target
-    from mistwood.dask.fitting import SHARD_CELLS, check_estimator, fit_parts
+    from mistwood.dask.fitting import check_estimator, check_shard_rows, fit_parts
     from mistwood.dask.survey import survey_table
     from mistwood.dask.tasks import task
 
@@ -74,19 +74,22 @@ def train_on_files(
     target = choose_target(top, target)
     columns = {name: facts for name, facts in declared.items() if name != target}
     check_estimator(unweighted := build(class_weight=None, columns=columns, classes=()))
+    check_shard_rows(shard_rows)
     read = partial(_read_part, reading=reading, target=target, declared=declared)
     parts = [task(read, file, file == files[0]) for file in files]
     survey = survey_table(parts, unweighted.columns)
     model = build(columns=columns, classes=survey.classes.tolist())
-    return fit_parts(model, parts, survey, target, shard_cells or SHARD_CELLS), survey.n_rows
+    return fit_parts(model, parts, survey, target, shard_rows), survey.n_rows
 
 
 def answer_files(
     answerer: "Answerer", files: list[str], reading: Reading
 ) -> "Iterator[pl.DataFrame]":
     """The output of `predict`, in the order of the files."""
+    from mistwood.dask.sizes import check_room
     from mistwood.dask.tasks import map_in_order
 
+    check_room(answerer.model)
     for frames, notices in map_in_order(partial(_answer_file, reading=reading), answerer, files):
         yield from frames
         for notice in notices:

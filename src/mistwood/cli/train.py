@@ -42,9 +42,9 @@ def train(
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
     scheduler: options.Scheduler = None,
-    shard_cells: Annotated[
+    shard_rows: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="With --scheduler, how many cells one tree learns from."),
+        Option(min=1, metavar="N", help="With --scheduler, the rows a worker holds at a time."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -53,8 +53,8 @@ def train(
 
     files = matching_files(data, scheduler)
     check_output(output, *files, columns)
-    if shard_cells and scheduler is None:
-        raise InputError("--shard-cells goes with --scheduler")
+    if shard_rows and scheduler is None:
+        raise InputError("--shard-rows goes with --scheduler")
     declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
     reading = encoding, separator, decimal, sheet
     build = partial(
@@ -71,7 +71,7 @@ def train(
         model, n_rows = _train_here(data, reading, target, declared, build)
     else:
         with on_cluster(scheduler):
-            model, n_rows = train_on_files(files, reading, target, declared, build, shard_cells)
+            model, n_rows = train_on_files(files, reading, target, declared, build, shard_rows)
     keep_missing_labels(model, declared)
     mistwood.save(model, output)
     facts = _facts(model, output, n_rows)

@@ -1,25 +1,34 @@
 """Fitting a fuzzy forest to a table that is in partitions."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from mistwood.dask.growing import Job, grow_on_shards
+from mistwood.dask.growing import Stand, grow_shard, grow_whole, join_stands
 from mistwood.dask.parts import check_columns, part_of
-from mistwood.dask.shards import deal_shards, plan_deal
+from mistwood.dask.planning import Scheme, plan_forest
+from mistwood.dask.rows import Census
+from mistwood.dask.sampling import Sampler
+from mistwood.dask.shuffle import Load, plan_loads, shuffle
 from mistwood.dask.survey import Survey, survey_table
-from mistwood.dask.tasks import compute, task
-from mistwood.errors import InputError, notify
-from mistwood.estimators.forest import FuzzyForest
+from mistwood.dask.tasks import as_they_finish, compute, shared, task
+from mistwood.errors import InputError
 from mistwood.estimators.parameters import check_parameters
 from mistwood.estimators.weights import check_class_weight
 from mistwood.learners.training import Run
+from mistwood.progress import track
 
-Forest = TypeVar("Forest", bound=FuzzyForest)
+if TYPE_CHECKING:  # workers are spared the 50 MB of scikit-learn
+    from mistwood.estimators.forest import FuzzyForest
 
-SHARD_CELLS = 2**25
+Forest = TypeVar("Forest", bound="FuzzyForest")
+
+SHARD_ROWS, SHARD_CELLS = 2**16, 2**21
+LEAST_SHARD_ROWS = 100
+SAMPLE_ROWS_PER_SHARD = 128
 
 
 def fit(
@@ -29,7 +38,7 @@ def fit(
     *,
     weight: str | None = None,
     origin: str | None = None,
-    shard_cells: int = SHARD_CELLS,
+    shard_rows: int | None = None,
 ) -> Forest:
     """Fit one of the two fuzzy forests to a Dask frame on the current client, and return it.
 
@@ -39,19 +48,22 @@ def fit(
         The columns of labels and of sample weights.
     origin
         A column that names each row's file, for messages about bad cells.
-    shard_cells
-        Each tree learns from one random shard of about this many cells at most. The model depends
-        on this, the seed and the partitions, and never on the cluster.
+    shard_rows
+        About the most rows that a worker's thread holds at a time. The model depends on this, the
+        seed and the partitions, and never on the cluster.
     """
     check_estimator(estimator)
+    check_shard_rows(shard_rows)
     check_columns(frame, [target, weight, origin])
     partitions = enumerate(frame.to_delayed())
     parts = [task(part_of, each, at, target, weight, origin) for at, each in partitions]
     survey = survey_table(parts, estimator.columns)
-    return fit_parts(estimator, parts, survey, target, shard_cells)
+    return fit_parts(estimator, parts, survey, target, shard_rows)
 
 
 def check_estimator(estimator: Any) -> None:
+    from mistwood.estimators.forest import FuzzyForest
+
     name = type(estimator).__name__
     if not isinstance(estimator, FuzzyForest):
         raise InputError(
@@ -66,26 +78,53 @@ def check_estimator(estimator: Any) -> None:
         )
 
 
+def check_shard_rows(shard_rows: Any) -> None:
+    if shard_rows is not None and (
+        not isinstance(shard_rows, Integral) or shard_rows < LEAST_SHARD_ROWS
+    ):
+        raise InputError(
+            f"shard_rows must be a whole number from {LEAST_SHARD_ROWS}, not {shard_rows!r}."
+        )
+
+
 def fit_parts(
-    estimator: Forest, parts: Sequence[Any], survey: Survey, target: str, shard_cells: int
+    estimator: Forest, parts: Sequence[Any], survey: Survey, target: str, shard_rows: int | None
 ) -> Forest:
     """`parts` are the tasks that `survey` is of."""
-    if not isinstance(shard_cells, Integral) or shard_cells < 1:
-        raise InputError(f"shard_cells must be a whole number from 1, not {shard_cells!r}.")
     check_class_weight(estimator.class_weight, survey.classes.tolist())
-    recipe, seed = estimator._recipe(), estimator._run().seed
-    deal = plan_deal(survey, estimator.class_weight, shard_cells, recipe.wishes.n_estimators, seed)
-    if deal.n_used < deal.n_shards:
-        notify(
-            f"The table makes {deal.n_shards:,} shards for {deal.n_used:,} trees, so no tree sees "
-            f"{1 - deal.n_used / deal.n_shards:.0%} of the rows. More trees or larger shards would."
-        )
-    filled = [part for part, n_rows in zip(parts, survey.part_rows, strict=True) if n_rows]
-    job = Job(recipe, Run(seed), deal.copied, estimator.oob_score)
-    [grown] = compute([grow_on_shards(deal_shards(filled, deal), job)])
+    recipe, run = estimator._recipe(), estimator._run()
+    census = Census.of(survey, estimator.class_weight)
+    shard_rows = shard_rows or default_shard_rows(census.n_rows, len(survey.draft.schema.inputs))
+    sampler = Sampler(survey.draft, census, shard_rows, run.seed)
+    common, filled = shared(sampler), np.flatnonzero(survey.part_rows).tolist()
+    drawn = [task(Sampler.draw, common, parts[at], at) for at in filled]
+    if sampler.takes_all:
+        [grown] = compute([task(grow_whole, drawn, common, shared(recipe))])
+    else:
+        [(scheme, trial)] = compute([task(plan_forest, drawn, common, shared(recipe))])
+        stands = _grow_in_shards(parts, plan_loads(survey.part_rows, shard_rows), scheme, run)
+        grown = join_stands(stands, scheme, trial, run)
     estimator._adopt(grown.model, survey.named, target if isinstance(target, str) else None)
-    if grown.out_of_bag is not None:
-        chances, labels = grown.out_of_bag
-        estimator._score_out_of_bag(chances, labels, np.arange(len(labels)), len(labels))
-        del estimator.oob_decision_function_  # it would have only one shard's rows
+    if estimator.oob_score:
+        labels = grown.training.labels
+        estimator._score_out_of_bag(
+            grown.probabilities(), labels, np.arange(len(labels)), len(labels)
+        )
+        del estimator.oob_decision_function_  # it would have only a sample's rows
     return estimator
+
+
+def default_shard_rows(n_rows: int, n_columns: int) -> int:
+    """Small, but for the sample of that size to hold enough rows of each bucket."""
+    small = min(SHARD_ROWS, SHARD_CELLS // n_columns)
+    return max(small, math.isqrt(SAMPLE_ROWS_PER_SHARD * n_rows), LEAST_SHARD_ROWS)
+
+
+def _grow_in_shards(
+    parts: Sequence[Any], loads: list[Load], scheme: Scheme, run: Run
+) -> Iterator[Stand]:
+    common = shared(scheme)
+    shards = zip(shuffle(parts, loads, scheme, common), scheme.shard_routes, strict=True)
+    growing = [task(grow_shard, parcels, route, common) for parcels, route in shards]
+    for stands in track(as_they_finish(growing), len(growing), "Growing trees", run.progress):
+        yield from stands

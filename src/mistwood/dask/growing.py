@@ -1,127 +1,90 @@
-"""A forest from shards: prepare on the first, grow on all, and tune on the first."""
+"""Growing subtrees in every bucket on the workers, and making one forest of them on the client."""
 
-from copy import deepcopy
+from collections.abc import Iterable
 from dataclasses import replace
-from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mistwood.cells.labels import Labels
-from mistwood.dask.sizes import training_size
-from mistwood.dask.tasks import shared, task
-from mistwood.learners.growing import Nursery, Seed, grow_forest
-from mistwood.learners.model import Model
-from mistwood.learners.out_of_bag import OutOfBag
-from mistwood.learners.recipe import Recipe, draw_seeds
-from mistwood.learners.training import Run, Training
+from mistwood.dask.planning import Route, Scheme
+from mistwood.dask.rows import Rows
+from mistwood.dask.sampling import Drawn, Sampler
+from mistwood.dask.shuffle import open_buckets
+from mistwood.learners.growing import grow_forest
+from mistwood.learners.out_of_bag import OutOfBag, needs_error_trees
+from mistwood.learners.recipe import Recipe, draw_seeds, learn_forest, settle_vote
+from mistwood.learners.training import Run
+from mistwood.threads import run_all
+from mistwood.trees.grafting import graft
 from mistwood.trees.jit import Array
-from mistwood.trees.layout import Forest
-
-TREES_PER_TASK = 5
+from mistwood.trees.layout import Forest, Tree
 
 
-class Job(NamedTuple):
-    recipe: Recipe
-    run: Run
-    copied: Array  # the classes whose rows are in every shard
-    scored: bool
+class Stand(NamedTuple):
+    """What grew in one bucket: a subtree for each tree of its route."""
+
+    route: int
+    bucket: int
+    forest: Forest
+    error_trees: Forest | None
+    on_trial: Array  # the bucket's rows of the trial sample, as places in that
+    in_bag: Array  # subtrees × those rows
 
 
-class Grown(NamedTuple):
-    """The model and, if asked for, the first shard's out-of-bag probabilities and labels."""
-
-    model: Model
-    out_of_bag: tuple[Array, Labels] | None
-
-
-class _Start(NamedTuple):
-    bare: Model
-    seeds: list[Seed]
-    rng: np.random.Generator
+def grow_whole(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> OutOfBag:
+    """The local fit, for a table that is no larger than a shard."""
+    schema, rows, _ = sampler.gather(drawn)
+    return learn_forest(recipe, sampler.census.training(rows, schema), Run(sampler.seed))
 
 
-class _Stand(NamedTuple):
-    """Some trees of one shard. Only those of the first shard keep their bags."""
-
-    members: list[int]
-    model: Model
-    bags: Array | None
+def grow_shard(parcels: Any, route: int, scheme: Scheme) -> list[Stand]:
+    return [_grow_bucket(rows, route, bucket, scheme) for bucket, rows in open_buckets(parcels)]
 
 
-class _Bed:
-    """A shard with its nursery, which is built once on each worker and never travels."""
-
-    def __init__(self, training: Training, start: _Start, job: Job, is_only: bool) -> None:
-        self.training, self.start, self.job, self.is_only = training, start, job, is_only
-        self._lock = Lock()
-        self._nursery: Nursery | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (replace(self.training), self.start, self.job, self.is_only)
-
-    def __sizeof__(self) -> int:
-        """Dask moves no task away from large data, and an only shard is meant for every worker."""
-        return 0 if self.is_only else training_size(self.training)
-
-    def nursery(self) -> Nursery:
-        with self._lock:
-            if self._nursery is None:
-                recipe, run = self.job.recipe, self.job.run
-                self._nursery = recipe.nursery(self.start.bare, self.training, run, {})
-            return self._nursery
-
-
-def grow_on_shards(shards: list[Any], job: Job) -> Any:
-    """A task that gives `Grown`. Trees take the shards in turn."""
-    common, stands = shared(job), []
-    start = task(_prepare, shards[0], common)
-    for at, shard in enumerate(shards):
-        bed = task(_Bed, shard, start, common, len(shards) == 1)
-        members = list(range(at, job.recipe.wishes.n_estimators, len(shards)))
-        for first in range(0, len(members), TREES_PER_TASK):
-            stands.append(task(_grow, bed, members[first : first + TREES_PER_TASK], at == 0))
-    return task(_tune, shards[0], start, stands, common)
-
-
-def _prepare(training: Training, job: Job) -> _Start:
-    rng = np.random.default_rng(job.run.seed)
-    bare = job.recipe.prepare(training, rng, job.run)
-    return _Start(bare, draw_seeds(list(range(job.recipe.wishes.n_estimators)), rng), rng)
-
-
-def _grow(bed: _Bed, members: list[int], keep_bags: bool) -> _Stand:
-    nursery, run, wishes = bed.nursery(), bed.job.run, bed.job.recipe.wishes
-    seeds = [bed.start.seeds[member] for member in members]
+def _grow_bucket(rows: Rows, at: int, bucket: int, scheme: Scheme) -> Stand:
+    route, run = scheme.routes[at], Run(scheme.seed)
+    stem = scheme.whole._replace(tested=route.tested[bucket])
+    training = scheme.census.training(rows, scheme.bare.schema, stem)
+    nursery = scheme.recipe.nursery(scheme.bare, training, run, {})
+    seeds = draw_seeds(route.members, np.random.default_rng([scheme.seed, at, bucket, 3]))
     forest, bags = grow_forest(nursery, seeds, run)
-    judge = OutOfBag.of(replace(bed.start.bare, forest=forest), bed.training, bags, run)
-    model = judge.combining(wishes.combiner, wishes.all_combiners, nursery, seeds).model
-    return _Stand(members, model, bags if keep_bags else None)
+    voting = replace(scheme.bare.voting, weights=scheme.bare.voting.weights[route.members])
+    judge = OutOfBag.of(replace(scheme.bare, forest=forest, voting=voting), training, bags, run)
+    wanted = needs_error_trees(scheme.recipe.wishes)
+    error_trees = judge.error_trees(nursery, seeds) if wanted else None
+    _, on_trial, own = np.intersect1d(scheme.trial_numbers, rows.numbers, True, True)
+    return Stand(at, bucket, forest, error_trees, on_trial, judge.in_bag(own))
 
 
-def _tune(training: Training, start: _Start, stands: list[_Stand], job: Job) -> Grown:
-    order = np.argsort(np.concatenate([stand.members for stand in stands]))
-    copied = job.copied[training.labels.codes[training.sample.row]]
-    foreign = np.packbits(copied, bitorder="little")  # all that another shard's tree has seen
-    bags = [
-        np.tile(foreign, (len(stand.members), 1)) if stand.bags is None else stand.bags
-        for stand in stands
-    ]
-    model = _join_models([stand.model for stand in stands], order)
-    grown = OutOfBag.of(model, training, np.concatenate(bags)[order], job.run)
-    tuned = job.recipe.tune(grown, deepcopy(start.rng))  # a retry must draw the same
-    return Grown(tuned.model, (tuned.probabilities(), training.labels) if job.scored else None)
+def join_stands(stands: Iterable[Stand], scheme: Scheme, trial: Rows, run: Run) -> OutOfBag:
+    """Graft the subtrees, and settle the vote on the rows of the trial sample."""
+    by_route: list[list[Stand]] = [[] for _ in scheme.routes]
+    in_bag = np.zeros((scheme.recipe.wishes.n_estimators, len(trial.numbers)), bool)
+    for stand in stands:
+        by_route[stand.route].append(stand)
+        in_bag[np.ix_(scheme.routes[stand.route].members, stand.on_trial)] = stand.in_bag
+    trees, error_trees = dict[int, Tree](), dict[int, Tree]()
+    for route in scheme.routes:
+        own = by_route.pop(0)  # so that subtrees are let go as their trees are made
+        trees |= _graft_all(route, {s.bucket: s.forest for s in own}, len(scheme.bare.classes), run)
+        if judges := {s.bucket: s.error_trees for s in own if s.error_trees}:
+            error_trees |= _graft_all(route, judges, 2, run)
+    training = scheme.census.training(trial, scheme.bare.schema)
+    bags = np.packbits(in_bag[:, training.sample.row], axis=1, bitorder="little")
+    grown = OutOfBag.of(replace(scheme.bare, forest=_in_order(trees)), training, bags, run)
+    rng = np.random.default_rng([scheme.seed, 4])
+    return settle_vote(scheme.recipe, grown, rng, lambda _: _in_order(error_trees))
 
 
-def _join_models(models: list[Model], order: Array) -> Model:
-    def join(forests: list[Forest]) -> Forest:
-        return Forest(tuple(tree for forest in forests for tree in forest.trees)).part(order)
+def _graft_all(
+    route: Route, forests: dict[int, Forest], n_classes: int, run: Run
+) -> dict[int, Tree]:
+    def make(at: int) -> Tree:
+        return graft(route.trunk, {b: own.trees[at] for b, own in forests.items()}, n_classes)
 
-    errors = [each.voting.errors for each in models if each.voting.errors is not None]
-    error_trees = [each.voting.error_trees for each in models if each.voting.error_trees]
-    voting = replace(
-        models[0].voting,
-        errors=np.concatenate(errors)[order] if errors else None,
-        error_trees=join(error_trees) if error_trees else None,
-    )
-    return replace(models[0], forest=join([each.forest for each in models]), voting=voting)
+    trees = run_all(make, range(len(route.members)), run.threads)
+    return dict(zip(route.members, trees, strict=True))
+
+
+def _in_order(trees: dict[int, Tree]) -> Forest:
+    return Forest(tuple(trees[member] for member in sorted(trees)))

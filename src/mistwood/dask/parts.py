@@ -28,9 +28,8 @@ class Part:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Part":
-        """Some rows of `X`, in their order."""
-        rows = np.sort(rng.choice(len(self), min(most, len(self)), replace=False))
+    def take(self, rows: Array) -> "Part":
+        """Some rows of `X`, without their labels."""
         X = self.X[rows] if isinstance(self.X, pl.DataFrame) else self.X.iloc[rows]
         return replace(self, X=X, y=None, weights=None, lines=self.lines[rows])
 

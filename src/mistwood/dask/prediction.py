@@ -2,28 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mistwood.cells.reading import read_cells
 from mistwood.dask.parts import check_columns, errors_of, part_of
+from mistwood.dask.sizes import check_room
 from mistwood.dask.tasks import shared
 from mistwood.errors import InputError
-from mistwood.estimators.base import TableClassifier
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
+
+if TYPE_CHECKING:  # workers are spared the 50 MB of scikit-learn
+    from mistwood.estimators.base import TableClassifier
 
 Layout = Callable[[Array, Array, Any], Any]  # from probabilities, classes and an index
 
 
-def predict(estimator: TableClassifier, frame: Any, *, origin: str | None = None) -> Any:
+def predict(estimator: "TableClassifier", frame: Any, *, origin: str | None = None) -> Any:
     """A lazy series of each row's class. Columns go by name, and `origin` is as in `fit`."""
     return _map(estimator, frame, origin, _as_classes)
 
 
-def predict_proba(estimator: TableClassifier, frame: Any, *, origin: str | None = None) -> Any:
+def predict_proba(estimator: "TableClassifier", frame: Any, *, origin: str | None = None) -> Any:
     """A lazy frame with a column of probabilities for each class."""
     return _map(estimator, frame, origin, _as_probabilities)
 
@@ -37,10 +40,13 @@ def _as_probabilities(chances: Array, classes: Array, index: Any) -> Any:
     return pd.DataFrame(chances, index, classes.tolist())
 
 
-def _map(estimator: TableClassifier, frame: Any, origin: str | None, layout: Layout) -> Any:
+def _map(estimator: "TableClassifier", frame: Any, origin: str | None, layout: Layout) -> Any:
+    from mistwood.estimators.base import TableClassifier
+
     if not isinstance(estimator, TableClassifier):
         raise InputError(f"{type(estimator).__name__} is not a mistwood estimator.")
     model = replace(estimator.current_model(), memory=None)
+    check_room(model)
     named = hasattr(estimator, "feature_names_in_")
     check_columns(frame, [*(model.schema.needed if named else ()), origin])
     meta = layout(np.empty((0, len(model.classes))), model.classes, frame._meta.index)

@@ -1,6 +1,6 @@
-"""Two passes over the partitions, which settle one schema and one list of classes."""
+"""A first pass over the partitions, which counts their classes and drafts one schema."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -25,10 +25,28 @@ MOST_NOTICES = 5
 
 
 @dataclass(frozen=True)
+class Draft:
+    """The schema of a sample, to which every partition may yet add levels and range."""
+
+    schema: Schema
+    columns: Any
+    is_unread: Array  # for each partition: whether the sample left any of it out
+
+    def widened_by(self, part: Part, number: int) -> Schema:
+        if not self.is_unread[number]:
+            return self.schema
+        with errors_of(part):
+            return grow_cells(part.X, self.schema, self.columns)[0]
+
+    def merged(self, widened: Iterable[Schema]) -> Schema:
+        return reduce(_merge_schemas, widened, self.schema)
+
+
+@dataclass(frozen=True)
 class Survey:
     """What holds for the whole table."""
 
-    schema: Schema
+    draft: Draft
     named: bool
     classes: Array
     class_rows: Array
@@ -60,11 +78,10 @@ def survey_table(parts: Sequence[Any], columns: Any) -> Survey:
     table = join_tables(samples)
     with errors_of(*samples):
         schema = learn_cells(table, columns)[0]
-    unread = [part for part, g in zip(parts, glances, strict=True) if g.n_rows > len(g.sample)]
-    grown = compute([task(_grow_schema, part, schema, columns) for part in unread])
-    schema = reduce(_merge_schemas, grown, schema)
     classes, (rows, weights) = _count_classes(filled)
-    return Survey(schema, column_names(table) is not None, classes, rows, weights, part_rows)
+    unread = np.array([glance.n_rows > len(glance.sample) for glance in glances])
+    draft, named = Draft(schema, columns, unread), column_names(table) is not None
+    return Survey(draft, named, classes, rows, weights, part_rows)
 
 
 def spelt_like(found: Array, classes: Array) -> Array:
@@ -80,8 +97,8 @@ def _glance(part: Part, n_cells: int, number: int) -> _Glance:
     own = weights[labels.row]
     totals = [np.bincount(labels.code, each * labels.share) for each in (own > 0, own)]
     most = max(LEAST_SAMPLE, n_cells // max(1, part.X.shape[1]))
-    sample = part.sample(most, np.random.default_rng(number))
-    return _Glance(sample, len(part), labels.classes, np.array(totals))
+    rows = np.random.default_rng(number).choice(len(part), min(most, len(part)), replace=False)
+    return _Glance(part.take(np.sort(rows)), len(part), labels.classes, np.array(totals))
 
 
 def _pass_on(notices: list[str]) -> None:
@@ -99,11 +116,6 @@ def _count_classes(glances: list[_Glance]) -> tuple[Array, Array]:
     for own, glance in zip(found, glances, strict=True):
         totals[:, np.searchsorted(classes, own)] += glance.totals
     return classes, totals
-
-
-def _grow_schema(part: Part, schema: Schema, columns: Any) -> Schema:
-    with errors_of(part):
-        return grow_cells(part.X, schema, columns)[0]
 
 
 def _merge_schemas(known: Schema, found: Schema) -> Schema:

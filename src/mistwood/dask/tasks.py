@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
-from distributed import get_client
+from distributed import LocalCluster, as_completed, get_client
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -21,6 +21,25 @@ def shared(value: Any) -> Any:
 
 def compute(tasks: list[Any]) -> list[Any]:
     return list(dask.compute(*tasks))
+
+
+def current_client() -> Any:
+    """None if there is no cluster, and Dask runs tasks on this process's threads."""
+    try:
+        return get_client()
+    except ValueError:
+        return None
+
+
+def as_they_finish(tasks: list[Any]) -> Iterator[Any]:
+    """Their results, which the workers are spared from holding once they are fetched."""
+    if (client := current_client()) is None:
+        yield from compute(tasks)
+        return
+    direct = isinstance(client.cluster, LocalCluster) or None  # other workers may be out of reach
+    for future in as_completed(client.compute(tasks)):
+        yield client.gather(future, direct=direct)
+        future.release()
 
 
 def map_in_order(

@@ -1,5 +1,6 @@
 """Cells to the features that the default forest reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -61,10 +62,14 @@ class ScoreEncoder:
         first = len(self.column_levels)
         return first + np.flatnonzero(self.scales.knots.count[first:] <= 2)
 
-    def encode(self, cells: Cells) -> Features:
-        values = np.array(_with_evidence(cells, self.evidence).values.T, order="C")
-        size = (len(self.n_levels), len(cells))
-        centre, spread = np.empty(size, np.float32), np.zeros(size, np.float32)
+    def encode(self, cells: Cells, empty: Callable[..., Array] = np.empty) -> Features:
+        """`empty` makes the largest arrays, for a caller that has room to lend."""
+        given, size = (
+            _with_evidence(cells, self.evidence).values.T,
+            (len(self.n_levels), len(cells)),
+        )
+        values, centre = empty(given.shape, np.float64), empty(size, np.float32)
+        values[:], spread = given, np.zeros(size, np.float32)
         vague, segments = np.zeros(size[0], np.bool_), np.empty(len(cells), np.int64)
         score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague, segments)
         if len(cells.shapes.row):

@@ -1,5 +1,6 @@
 """Training rows laid out for the split search: blocks × rows × sixteen lanes."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,16 @@ from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array, kernel
 from mistwood.trees.lanes import LANES
 from mistwood.trees.layout import MISSING, Blends, Features
+
+
+class _Room(threading.local):
+    """An array of each type for each thread. Dask's workers hand freed memory back at once."""
+
+    def empty(self, shape: tuple[int, int], kind: type) -> Array:
+        size, held = shape[0] * shape[1], vars(self)
+        if len(held.get(kind.__name__, ())) < size:
+            held[kind.__name__] = np.empty(size + shape[0], kind)  # the next may be a row longer
+        return held[kind.__name__][:size].reshape(shape)
 
 
 class LaneTable:
@@ -24,11 +35,11 @@ class LaneTable:
     def has_room(self, n_rows: int) -> bool:
         return bool(self.count + n_rows <= self.rows.centre.shape[1])
 
-    def add(self, cells: Cells, encode: Callable[[Cells], Features], threads: int) -> None:
-        rows = self.rows
+    def add(self, cells: Cells, encode: Callable[..., Features], threads: int) -> None:
+        rows, room = self.rows, _Room()
 
         def fill(span: slice) -> tuple[Array, Blends]:
-            features = encode(cells.take(span))
+            features = encode(cells.take(span), room.empty)
             _transpose(features.centre, self.feature, rows.centre, self.count + span.start)
             if features.vague.any():  # pages that stay zero take no memory
                 _transpose(features.spread, self.feature, rows.spread, self.count + span.start)

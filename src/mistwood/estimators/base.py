@@ -17,7 +17,7 @@ from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError, notify
 from mistwood.estimators.parameters import check_parameters
-from mistwood.estimators.weights import check_class_weight, read_weights
+from mistwood.estimators.weights import NO_WEIGHT, check_class_weight, read_weights
 from mistwood.learners.model import Model
 from mistwood.learners.reliance import column_importances
 from mistwood.learners.training import Run, Training
@@ -78,7 +78,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         training = self._weighed(schema, cells, labels, sample_weight)
         counted = np.flatnonzero(training.row_weights)
         if not len(counted):
-            raise InputError("Every sample weight is zero, so there is nothing to learn from.")
+            raise InputError(NO_WEIGHT)
         if len(counted) < len(training):
             training = training.take(counted)
         model, out_of_bag = self._learn(training, self._run())

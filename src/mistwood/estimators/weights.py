@@ -8,6 +8,8 @@ import numpy as np
 from mistwood.errors import InputError
 from mistwood.trees.jit import Array
 
+NO_WEIGHT = "Every sample weight is zero, so there is nothing to learn from."
+
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mistwood.learners.training import Stem
 from mistwood.trees.jit import f32
 from mistwood.trees.lanes import LANES
 from mistwood.trees.split_search import Effort
@@ -45,8 +46,9 @@ def count_features(max_features: float | str | None, n_features: int) -> float:
 
 
 def choose_effort(
-    wishes: Wishes, n_rows: int, n_features: int, total_weight: float, least_candidates: int = 0
+    wishes: Wishes, whole: Stem, n_features: int, mean_weight: float, least_candidates: int = 0
 ) -> Effort:
+    n_rows = whole.n_rows
     if wishes.max_features == "auto":
         candidates = max(
             by_size(n_rows, 5, 16), by_size(n_rows, 1, 2) * math.sqrt(n_features), least_candidates
@@ -60,13 +62,13 @@ def choose_effort(
     fuzziness = by_size(n_rows, 0.35, 0.15) if wishes.fuzziness == "auto" else wishes.fuzziness
     return Effort(
         fuzziness=f32(fuzziness),
-        floor=f32(max(by_size(n_rows, 0.1, 0.25), total_weight / n_rows / MOST_PARTS)),
+        floor=f32(max(by_size(n_rows, 0.1, 0.25), mean_weight / MOST_PARTS)),
         least_minority=f32(by_size(n_rows, 0.15, 0.8)),
         least_split=f32(by_size(n_rows, 0.8, 2.5)),
-        least_leaf=f32(max(1e-3, wishes.min_weight_fraction_leaf * total_weight)),
-        max_depth=int(wishes.max_depth or 2**31),
+        least_leaf=f32(max(1e-3, wishes.min_weight_fraction_leaf * whole.weight)),
+        max_depth=int(wishes.max_depth or 2**31) - len(whole.tested),
         candidates=f32(candidates),
         lane_chance=f32(chance),
-        search_rows=160,
+        search_rows=4000 if whole.is_for_trunk else 160,
         refine_rows=32,
     )

@@ -36,7 +36,7 @@ class RampRecipe:
         count = self.wishes.n_estimators
         encoder, plan = make_plan(training, count * self.wishes.oblique, rng, run)
         ones = np.ones(count, np.float32)
-        voting = Voting(ones, by_size(len(training), 0.04, 0.15), ones[:0])
+        voting = Voting(ones, by_size(training.whole.n_rows, 0.04, 0.15), ones[:0])
         return Model(
             training.schema, training.labels.classes, encoder, Forest(()), voting, plan=plan
         )
@@ -80,16 +80,17 @@ def ramp_nursery(training: Training, table: LaneTable, plan: Plan, wishes: Wishe
     sample, skipped = training.sample, table.count - len(training)
     rows, most_levels = table.rows, int(table.rows.n_levels.max())
     n_features = int(plan.feature[: plan.n_column_blocks * LANES].max()) + 1
-    weight = plan.bag_share * sample.weight.sum()
+    whole = training.whole._replace(weight=plan.bag_share * training.whole.weight)
+    mean_weight = plan.bag_share * sample.weight.sum() / len(training)
     least = LEAST_CANDIDATES[plan.oblique]
-    efforts = [choose_effort(wishes, len(training), n_features, weight, own) for own in least]
+    efforts = [choose_effort(wishes, whole, n_features, mean_weight, own) for own in least]
     if plan.oblique:
         efforts[PRINCIPAL] = efforts[PRINCIPAL]._replace(refine_rows=2**31)
     layout = lane_layout(table, plan.blocks(0))
 
     def draw(member: int, seed: int) -> Sample:
         bag = sample._replace(weight=np.empty_like(sample.weight))
-        core = plan.core(member)
+        core = (0, 0.0) if training.stem else plan.core(member)  # no grove saw a trial row
         while not draw_bag(seed, plan.bag_share, *core, sample, bag.weight):
             seed, core = seed + 1, (0, 0.0)
         return bag

@@ -11,7 +11,7 @@ from mistwood.learners.growing import Grower, Nursery
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.partitioning import learn_sets
-from mistwood.learners.training import Run, Training
+from mistwood.learners.training import Run, Stem, Training
 from mistwood.trees.building import Builder, Sample, Site
 from mistwood.trees.id3_grower import Desk, Limits, grow, make_desk
 from mistwood.trees.jit import Array, f32
@@ -65,14 +65,17 @@ class ID3Recipe:
             )
             return sample._replace(weight=sample.weight * drawn.astype(np.float32)[sample.row])
 
-        return Nursery(bootstrap, lambda: _make_grower(features, sample, self.wishes))
+        return Nursery(
+            bootstrap, lambda: _make_grower(features, sample, training.whole, self.wishes)
+        )
 
 
 def learn_fuzzy_id3_tree(training: Training, wishes: ID3Wishes, run: Run) -> Model:
     encoder = learn_sets(training, wishes.partitions, run)
     features = encoder.encode(training.cells)
     sample = _merge_repeats(training, features)
-    forest = Forest((_make_grower(features, sample, wishes)(sample, 0, run.seed),))
+    whole = Stem(len(training), float(sample.weight.sum(dtype=np.float64)))
+    forest = Forest((_make_grower(features, sample, whole, wishes)(sample, 0, run.seed),))
     return Model(training.schema, training.labels.classes, encoder, forest, _voting(wishes))
 
 
@@ -97,12 +100,15 @@ def _count_draws(max_features: float | str | None, n_columns: int) -> Array:
     return np.array([0, *(count_features(max_features, n + 1) for n in range(n_columns))], np.int64)
 
 
-def _make_grower(features: Features, sample: Sample, wishes: ID3Wishes) -> Grower:
+def _make_grower(features: Features, sample: Sample, whole: Stem, wishes: ID3Wishes) -> Grower:
+    n_levels = features.n_levels.copy()
+    n_levels[list(whole.tested)] = 1  # a path uses a column once
+    features = features._replace(n_levels=n_levels)
     limits = Limits(
         f32(wishes.degree_floor),
-        float(wishes.min_weight_fraction_leaf * sample.weight.sum(dtype=np.float64)),
+        float(wishes.min_weight_fraction_leaf * whole.weight),
         float(wishes.max_purity),
-        int(wishes.max_depth or 2**31),
+        int(wishes.max_depth or 2**31) - len(whole.tested),
         _count_draws(wishes.max_features, len(features.n_levels)),
     )
     builder, desks = Builder(len(sample.row), int(features.n_levels.max())), dict[int, Desk]()

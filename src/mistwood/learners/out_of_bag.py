@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,10 @@ from mistwood.voting.voting import Voting
 TUNING_ROWS = 1500
 TUNING_CELLS = 20_000  # rows × classes
 FOLDS = 5
+
+
+def needs_error_trees(wishes: Any) -> bool:
+    return bool(wishes.all_combiners or COMBINERS[wishes.combiner].weighting == LOCAL)
 
 
 @dataclass(frozen=True)
@@ -58,10 +63,13 @@ class OutOfBag:
     def _weights(self) -> Array:
         return self.training.row_weights / self.training.row_weights.mean()
 
-    def _poll(self, rows: Array, in_bag: bool = False) -> Poll:
+    def in_bag(self, rows: Array) -> Array:
+        """Trees × rows."""
         item = self._item[rows]
-        voters = (self.bags.take(item >> 3, axis=1) >> (item & 7).astype(np.uint8) & 1) == in_bag
-        return self.grown.poll(self.training.cells.take(rows), voters)
+        return (self.bags.take(item >> 3, axis=1) >> (item & 7).astype(np.uint8) & 1) == 1
+
+    def _poll(self, rows: Array, in_bag: bool = False) -> Poll:
+        return self.grown.poll(self.training.cells.take(rows), self.in_bag(rows) == in_bag)
 
     def _fold_weights(self, rows: Array) -> Array:
         """Votings × rows."""
@@ -102,15 +110,11 @@ class OutOfBag:
         )
         return replace(self, votings=tuple(votings))
 
-    def combining(
-        self, combiner: str, everything: bool, nursery: Nursery, seeds: Sequence[Seed]
-    ) -> "OutOfBag":
-        """With the weights that `combiner` needs, or that any could need."""
-        weighting = COMBINERS[combiner].weighting
-        errors = (
-            self.errors() if everything or weighting not in (EQUAL, LOCAL) else [None] * (FOLDS + 1)
-        )
-        error_trees = self.error_trees(nursery, seeds) if everything or weighting == LOCAL else None
+    def combining(self, wishes: Any, error_trees: Forest | None) -> "OutOfBag":
+        """With the weights that the wished combiner needs, or that any could need."""
+        combiner = wishes.combiner
+        needed = wishes.all_combiners or COMBINERS[combiner].weighting not in (EQUAL, LOCAL)
+        errors = self.errors() if needed else [None] * (FOLDS + 1)
         votings = (
             replace(voting, combiner=combiner, errors=own, error_trees=error_trees)
             for voting, own in zip(self.votings, errors, strict=True)

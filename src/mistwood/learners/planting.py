@@ -74,8 +74,11 @@ def make_plan(
 ) -> tuple[ScoreEncoder, Plan]:
     """With directions to suit `n_trees`, or none if that is 0."""
     n_rows, n_columns = training.cells.values.shape
+    size = training.whole.n_rows
     most = min(STUDY_ROWS, max(500, STUDY_CELLS // n_columns))
-    rows = np.sort(rng.choice(n_rows, most, replace=False)) if n_rows > most else np.arange(n_rows)
+    # A stream of its own, so that a seed draws the same features for a table and for its sample.
+    picker = np.random.default_rng([run.seed, 1])
+    rows = np.sort(picker.choice(n_rows, min(most, n_rows), replace=False))
     cells = training.cells.take(rows)
     encoder = ScoreEncoder.learn(
         training.cells, training.labels.codes, training.schema.n_levels, rows, run.seed, run.threads
@@ -84,11 +87,11 @@ def make_plan(
     usual = _in_blocks(rng.permutation(np.setdiff1d(np.arange(n_features), encoder.flags)))
     lanes = np.append(usual, _in_blocks(encoder.flags))
     blocks = len(usual) // LANES, len(lanes) // LANES
-    plan = Plan(lanes, *blocks, np.empty(0, np.int64), 0.0, by_size(n_rows, 0.85, 0.65))
+    plan = Plan(lanes, *blocks, np.empty(0, np.int64), 0.0, by_size(size, 0.85, 0.65))
     if len(numeric) < 2 or not n_trees:
         return encoder, plan
-    features, count = encoder.encode(cells), min(round(by_size(n_rows, 8, 1)), n_trees // 12 + 1)
-    plan = replace(plan, bag_share=by_size(n_rows, 0.7, 0.65))
+    features, count = encoder.encode(cells), min(round(by_size(size, 8, 1)), n_trees // 12 + 1)
+    plan = replace(plan, bag_share=by_size(size, 0.7, 0.65))
     share = min(plan.bag_share, len(rows) / n_rows)
     plan = replace(plan, grove_seeds=rng.integers(2**62, size=count), grove_share=share)
     parts = [principal_directions(features.centre, features.spread, numeric, count * LANES, rng)]

@@ -1,5 +1,6 @@
 """The steps that both fuzzy forests take, and what tells one from the other."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from mistwood.learners.growing import Nursery, Seed, grow_forest
 from mistwood.learners.model import Model
-from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.out_of_bag import OutOfBag, needs_error_trees
 from mistwood.learners.training import Run, Training
+from mistwood.trees.layout import Forest
 
 
 class Recipe(Protocol):
@@ -38,5 +40,15 @@ def learn_forest(recipe: Recipe, training: Training, run: Run) -> OutOfBag:
     nursery = recipe.nursery(bare, training, run, {})
     seeds = draw_seeds(list(range(wishes.n_estimators)), rng)
     forest, bags = grow_forest(nursery, seeds, run)
-    tuned = recipe.tune(OutOfBag.of(replace(bare, forest=forest), training, bags, run), rng)
-    return tuned.combining(wishes.combiner, wishes.all_combiners, nursery, seeds)
+    grown = OutOfBag.of(replace(bare, forest=forest), training, bags, run)
+    return settle_vote(recipe, grown, rng, lambda tuned: tuned.error_trees(nursery, seeds))
+
+
+def settle_vote(
+    recipe: Recipe,
+    grown: OutOfBag,
+    rng: np.random.Generator,
+    error_trees: Callable[[OutOfBag], Forest],
+) -> OutOfBag:
+    tuned, wishes = recipe.tune(grown, rng), recipe.wishes
+    return tuned.combining(wishes, error_trees(tuned) if needs_error_trees(wishes) else None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mistwood.cells.labels import Labels
+from mistwood.cells.labels import Labels, join_labels
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells, Mixtures, Shapes, append_entries
 from mistwood.learners.training import Training
@@ -60,6 +60,6 @@ class RowStore:
             np.concatenate([self.numbers, new.numbers]),
             append_entries(self.shapes, new.shapes, len(self)),
             append_entries(self.mixtures, new.mixtures, len(self)),
-            self.labels.followed_by(new.labels),
+            join_labels([self.labels, new.labels]),
             np.concatenate([self.weights, new.weights]),
         )

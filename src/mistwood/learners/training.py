@@ -1,9 +1,8 @@
 """What every learner is given."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +15,26 @@ from mistwood.trees.jit import Array
 WEIGHT_RANGE = 1e9  # float32 sums and their squares stay in range within this factor of 1
 
 
-def balancing_factors(totals: Array) -> Array:
-    """What gives classes of these total weights the same."""
+def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """What `class_weight` does to each class. `totals` are the sums of their sample weights."""
+    if class_weight != "balanced":
+        return np.array([(class_weight or {}).get(label, 1) for label in classes.tolist()], float)
     divisors = np.maximum(totals, totals.mean() * 1e-300)  # so that no factor is infinite
-    factors: Array = np.divide(totals.mean(), divisors, out=np.zeros(len(totals)), where=totals > 0)
-    return factors
+    return np.divide(totals.mean(), divisors, out=np.zeros(len(totals)), where=totals > 0)
+
+
+def weigh_rows(weights: Array, labels: Labels, factors: Array) -> Array:
+    """A row with a set of classes gets the mean of their factors."""
+    return weights * np.bincount(labels.row, factors[labels.code] * labels.share)
+
+
+class Stem(NamedTuple):
+    """Where some rows stand in a table too large to hold. A typical row of that weighs 1."""
+
+    n_rows: int
+    weight: float
+    tested: tuple[int, ...] = ()  # the features of the tests that they have come through
+    is_for_trunk: bool = False  # whose tests many trees share, and which deserve more care
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,7 @@ class Training:
     labels: Labels
     weights: Array
     class_weight: Any = None  # as the estimators take it
+    stem: Stem | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -42,26 +57,24 @@ class Training:
 
     @cached_property
     def row_weights(self) -> Array:
-        """With the class weights. A row with a set of classes gets the mean of theirs."""
-        labels, class_weight = self.labels, self.class_weight
-        if class_weight is None:
+        """With the class weights."""
+        labels = self.labels
+        if self.class_weight is None:
             return self.weights
-        if isinstance(class_weight, Mapping):
-            factors = np.array(
-                [class_weight.get(label, 1) for label in labels.classes.tolist()], float
-            )
-        else:
-            totals = np.bincount(
-                labels.code, self.weights[labels.row] * labels.share, self.n_classes
-            )
-            factors = balancing_factors(totals)
-        return self.weights * np.bincount(labels.row, factors[labels.code] * labels.share)
+        totals = np.bincount(labels.code, self.weights[labels.row] * labels.share, self.n_classes)
+        factors = class_factors(self.class_weight, labels.classes, totals)
+        return weigh_rows(self.weights, labels, factors)
+
+    @cached_property
+    def whole(self) -> Stem:
+        """The table that the trees are for, which sets how much effort they get."""
+        return self.stem or Stem(len(self), float(self.sample.weight.sum(dtype=np.float64)))
 
     @cached_property
     def sample(self) -> Sample:
         """The rows by class, with weights scaled so that a typical row weighs 1."""
         labels = self.labels
-        weights = self._in_units_of(np.median(self.row_weights))
+        weights = self._in_units_of(1 if self.stem else np.median(self.row_weights))
         order = np.argsort(labels.code.astype(np.int16), kind="stable")
         weights = (weights[labels.row] * labels.share)[order].astype(np.float32)
         return Sample(labels.row[order], labels.code[order], weights)

@@ -9,6 +9,7 @@ from mistwood.trees.layout import MISSING, Blends, Features
 from mistwood.trees.routing import Entries, put
 
 FULL = -1  # a kernel's answer when it needs more room
+GOLDEN = 0.6180339887  # stepping by it spreads draws evenly over [0, 1)
 
 
 class Parts(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from mistwood.errors import InputError
 from mistwood.trees.descent import TOO_SOFT, VISIT
 from mistwood.trees.jit import Array, Number, i64, index, inline
-from mistwood.trees.layout import BRANCH, LEAF, MULTIWAY, NODE, TALLY, TEST, Tree
+from mistwood.trees.layout import BRANCH, LEAF, MULTIWAY, NODE, TALLY, TEST, Tree, join_records
 from mistwood.trees.routing import UNLISTED, Entries, make_entries, put
 
 NODES, TESTS, TALLIES, BRANCHES = range(4)
@@ -77,9 +77,8 @@ class Builder:
             if self._room * self._n_items > max(MOST_NODES, 64 * self._n_items):
                 raise InputError(TOO_SOFT)
             self._site = self._make_site(2 * self._room)
-        # Copied as bytes: NumPy copies records field by field, several times slower.
         filled = zip(self._site.tree, self._site.used.tolist(), strict=True)
-        return Tree(*(part[:n].view(np.uint8).copy().view(part.dtype) for part, n in filled))
+        return Tree(*(join_records([part[:n]]) for part, n in filled))
 
 
 @inline

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.branching import FULL, Parts, branch, make_parts
-from mistwood.trees.jit import Array, Record, f32, i64, index, inline, scramble
+from mistwood.trees.branching import FULL, GOLDEN, Parts, branch, make_parts
+from mistwood.trees.jit import Array, Record, f32, i64, index, inline, mix, scramble
 from mistwood.trees.lanes import PACK, fill, load, prefetch, store
 from mistwood.trees.layout import LEAF, MULTIWAY, Features, Tree
 from mistwood.trees.routing import (
@@ -96,12 +96,20 @@ def _fan_out(
 
 @inline
 def descend(
-    tree: Tree, features: Features, voters: Array, floor: float, least_weight: float, trail: Trail
+    tree: Tree,
+    features: Features,
+    voters: Array,
+    floor: float,
+    least_weight: float,
+    trail: Trail,
+    luck: int,
 ) -> int:
     """Send rows down `tree`. Overwrites `trail`, and returns its number of visits, or FULL.
 
     `voters` marks the rows to send; if it is empty, all go. `floor` is the lightest part that a
     row is cut into. A node with no more training weight than `least_weight` counts as a leaf.
+    With a `luck` of 0, the rows at a node share one draw, so that no row's answer depends on its
+    neighbours. Any other seeds a draw for each row, and needs a `floor` of 1.
     """
     entries, n_rows, count = trail.entries, features.centre.shape[1], 0
     for row in range(n_rows):
@@ -125,11 +133,11 @@ def descend(
         for child in range(2):
             prefetch(tree.tests, tree.nodes[index(test.child + child)].test)
         prefetch(tree.tallies, node.first_tally)
-        # One draw for all the rows at a node, so that no row's answer depends on its neighbours.
-        draw = scramble(at + (len(tree.nodes) << 32))
+        key = at + (len(tree.nodes) << 32) + (luck << 20)
+        draw, step = scramble(key), GOLDEN if luck else 0.0
         if test.kind == MULTIWAY:
             count = branch(
-                features, test.feature, entries, start, stop, floor, draw, 0.0, trail.parts
+                features, test.feature, entries, start, stop, floor, draw, step, trail.parts
             )
             if count == FULL or n_reached + trail.parts.stop[count - 1] - start + PACK > len(
                 entries.row
@@ -153,6 +161,8 @@ def descend(
             trail.child_of,
             trail.shares,
         )
+        for entry in range(stop - start if luck else 0):
+            trail.shares[entry] = trail.shares[entry] > scramble(mix(key) + index(entry))
         first, second = divide(
             entries, start, stop, trail.shares, 0, floor, fill(draw), start, stop + PACK
         )

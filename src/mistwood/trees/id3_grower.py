@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.branching import FULL, Parts, branch, make_parts
+from mistwood.trees.branching import FULL, GOLDEN, Parts, branch, make_parts
 from mistwood.trees.building import (
     BRANCHES,
     NODES,
@@ -24,8 +24,6 @@ from mistwood.trees.descent import note
 from mistwood.trees.entropy import NO_GAIN, beats, xlogx
 from mistwood.trees.jit import Array, Number, below, i64, index, inline, kernel, uniform
 from mistwood.trees.layout import LEAF, MISSING, Features
-
-_GOLDEN = 0.6180339887  # stepping by it spreads draws evenly over [0, 1)
 
 
 class Limits(NamedTuple):
@@ -208,7 +206,7 @@ def grow(
             i64(stop),
             limits.floor,
             draw,
-            _GOLDEN,
+            GOLDEN,
             parts,
         )
         if (

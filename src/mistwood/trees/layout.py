@@ -1,6 +1,6 @@
 """The one layout of a tree, and of the rows that it reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic
 
-from mistwood.trees.jit import Array
+from mistwood.trees.jit import Array, Record
 
 LEAF = -1
 
@@ -55,6 +55,25 @@ class Tree(NamedTuple):
     @property
     def n_leaves(self) -> int:
         return len(self.nodes) - 1 - len(self.tests)
+
+    def test_of(self, node: int) -> Record:
+        return self.tests[self.nodes[node]["test"]]
+
+    def children(self, node: int) -> range:
+        if self.nodes[node]["test"] == LEAF:
+            return range(0)
+        test = self.test_of(node)
+        count = test["stop_branch"] - test["first_branch"] if test["kind"] == MULTIWAY else 2
+        return range(test["child"], test["child"] + count)
+
+    def class_weights(self, node: int, n_classes: int) -> Array:
+        tallies = self.tallies[slice(*self.nodes["first_tally"][node : node + 2])]
+        return np.bincount(tallies["label"], tallies["weight"], n_classes)
+
+
+def join_records(parts: Sequence[Array]) -> Array:
+    """A copy made as bytes: NumPy copies records field by field, several times slower."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 class Blends(NamedTuple):

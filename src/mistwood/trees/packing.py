@@ -1,11 +1,23 @@
 """A forest as the few arrays that describe it, and back. Unpacking proves that they are trees."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from mistwood.trees.jit import Array, inline, kernel
-from mistwood.trees.layout import BRANCH, LEAF, MULTIWAY, NODE, TALLY, TEST, Forest, Tree, tree_at
+from mistwood.trees.layout import (
+    BRANCH,
+    LEAF,
+    MULTIWAY,
+    NODE,
+    TALLY,
+    TEST,
+    Forest,
+    Tree,
+    join_records,
+    tree_at,
+)
 
 
 class PackedForest(NamedTuple):
@@ -31,10 +43,7 @@ _TEST_FIELDS = ("kind", "feature", "cut", "half_width", "scale", "share")
 
 
 def pack(forest: Forest) -> PackedForest:
-    nodes, tests, tallies, branches = (
-        np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
-        for parts in zip(*forest.trees, strict=True)
-    )
+    nodes, tests, tallies, branches = map(join_records, zip(*forest.trees, strict=True))
     return PackedForest._make(
         [
             forest.directory[:, :, 1],
@@ -67,7 +76,16 @@ def unpack(packed: PackedForest) -> Forest:
         for field in fields or ():
             part[field] = getattr(packed, field)
     parts = map(np.split, (nodes, tests, tallies, branches), np.cumsum(sizes[:-1], axis=0).T)
-    forest = Forest(tuple(map(Tree._make, zip(*parts, strict=True))))
+    return link_trees(map(Tree._make, zip(*parts, strict=True)))
+
+
+def link_trees(trees: Iterable[Tree]) -> Forest:
+    """Fill in, in place, all that follows from the order of growth.
+
+    A node comes with its count of tallies as `first_tally`, and a test with its count of branches
+    as `stop_branch`.
+    """
+    forest = Forest(tuple(trees))
     if not _link_all(forest.directory, np.empty(forest.most_nodes, np.int64)):
         raise ValueError("tree structure")
     return forest

@@ -123,7 +123,7 @@ def cast_ballots(
     for member in range(first, len(directory)):
         tree, choice = tree_at(directory, member), ballots.choice[member]
         n_visits = descend(
-            tree, features, voters[member], floor, f32(NEGLIGIBLE) * shrinkage, trail
+            tree, features, voters[member], floor, f32(NEGLIGIBLE) * shrinkage, trail, 0
         )
         if n_visits == FULL:
             return member

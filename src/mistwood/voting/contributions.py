@@ -81,7 +81,7 @@ def _add_credits(
     for member in range(first, len(directory)):
         tree = tree_at(directory, member)
         n_visits = descend(
-            tree, features, voters[member], floor, f32(NEGLIGIBLE) * shrinkage, trail
+            tree, features, voters[member], floor, f32(NEGLIGIBLE) * shrinkage, trail, 0
         )
         if n_visits == FULL:
             return member

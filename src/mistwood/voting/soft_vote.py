@@ -118,7 +118,7 @@ def add_soft_votes(
             asked = open_rows
             if member % RECOUNT == 0 and not _close_decided(votes[0], weights, member, open_rows):
                 break
-        n_visits = descend(tree, features, asked, floor, least_weight, trail)
+        n_visits = descend(tree, features, asked, floor, least_weight, trail, 0)
         if n_visits == FULL:
             return member
         for at in range(len(shrinkages)):
