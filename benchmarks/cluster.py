@@ -2,7 +2,7 @@
 
 python benchmarks/cluster.py sorted --data FOLDER
 python benchmarks/cluster.py speed
-python benchmarks/cluster.py memory --limit-mb 850 --trees 10
+python benchmarks/cluster.py memory --trees 20
 """
 
 import argparse
@@ -45,6 +45,16 @@ def write_files(folder, n_files, n_rows, n_columns):
     for at in range(n_files):
         table = generate(n_rows, n_columns, at + 1)
         table.to_parquet(f"{folder}/{at:05}.parquet", compression=None, use_dictionary=False)
+
+
+def read_lean(files):
+    """As pd.read_parquet, without its second copy of the table."""
+    first = pd.read_parquet(files[0]).drop(columns="y")
+    X, y = np.empty((len(files), *first.shape)), np.empty((len(files), len(first)), int)
+    for at, table in enumerate(map(pd.read_parquet, files)):
+        X[at], y[at] = table[first.columns], table.y
+    table = pd.DataFrame(X.reshape(y.size, -1), columns=first.columns, copy=False)
+    return table.assign(y=y.ravel())
 
 
 def fit_here(table, trees):
@@ -106,7 +116,7 @@ def memory(options, client):
         print("workers lost:", len(workers - set(client.nthreads())), flush=True)
         files = sorted(Path(folder).iterdir())
         for share in (16, 4, 1):
-            model = fit_here(pd.read_parquet(files[: n_files // share]), trees)
+            model = fit_here(read_lean(files[: n_files // share]), trees)
             print(f"in memory, on 1/{share} of the rows", percent(model, test), flush=True)
 
 
@@ -116,8 +126,8 @@ def main():
     parser.add_argument("case", choices=cases)
     parser.add_argument("--data", type=Path, help="folder that holds uci/ and large/")
     parser.add_argument("--trees", type=int, default=100)
-    parser.add_argument("--columns", type=int, default=50)
-    parser.add_argument("--limit-mb", type=int, default=850, help="of each worker")
+    parser.add_argument("--columns", type=int, default=200)
+    parser.add_argument("--limit-mb", type=int, default=1000, help="of each worker")
     options = parser.parse_args()
     limit = options.limit_mb * 10**6 if options.case == "memory" else "auto"
     with local_cluster(2, memory_limit=limit) as cluster, Client(cluster) as client:

@@ -9,7 +9,7 @@ from distributed import Client, SchedulerPlugin
 from joblib import parallel_config
 
 import mistwood
-from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError
+from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError, InputNotice
 from mistwood.dask import fit, predict, predict_proba, sizes, survey
 from mistwood.dask.connection import local_cluster
 
@@ -78,12 +78,14 @@ def test_workers_and_their_deaths_leave_the_model_alone(client, wells):
     np.testing.assert_array_equal(survived, expected)
 
 
-def test_a_model_too_large_for_the_workers_is_refused(client, wells, monkeypatch):
+def test_workers_that_are_too_small_are_named(client, wells, monkeypatch):
     model, frame = forest().fit(inputs(wells), wells.verdict), dd.from_pandas(wells, npartitions=2)
     limit = max(worker["memory_limit"] for worker in client.scheduler_info()["workers"].values())
     monkeypatch.setattr(sizes, "LIBRARY_BYTES", limit - 1000)
     with pytest.raises(InputError, match="too much for workers of"):
         predict(model, frame)
+    with pytest.warns(InputNotice, match="Shards of 300 rows need workers of about"):
+        sharded(wells)
 
 
 def test_weights_and_empty_partitions(client, wells):

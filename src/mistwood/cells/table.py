@@ -103,7 +103,7 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
         moved = [own._replace(row=own.row + at) for own, at in zip(lists, starts, strict=False)]
         return in_order(join_entries(moved))
 
-    values = np.concatenate([part.values for part in parts], dtype=np.float64)
+    values = np.concatenate([part.values for part in parts])
     return Cells(values, join([p.shapes for p in parts]), join([p.mixtures for p in parts]))
 
 

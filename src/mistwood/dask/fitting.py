@@ -13,6 +13,7 @@ from mistwood.dask.planning import Scheme, plan_forest
 from mistwood.dask.rows import Census
 from mistwood.dask.sampling import Sampler
 from mistwood.dask.shuffle import Load, plan_loads, shuffle
+from mistwood.dask.sizes import warn_if_cramped
 from mistwood.dask.survey import Survey, survey_table
 from mistwood.dask.tasks import as_they_finish, compute, shared, task
 from mistwood.errors import InputError
@@ -26,7 +27,8 @@ if TYPE_CHECKING:  # workers are spared the 50 MB of scikit-learn
 
 Forest = TypeVar("Forest", bound="FuzzyForest")
 
-SHARD_ROWS, SHARD_CELLS = 2**16, 2**21
+SHARD_CELLS = 2**21
+SHARD_ROWS, SHARDS = 2**16, 16  # a table of more rows than that is cut in about so many at least
 LEAST_SHARD_ROWS = 100
 SAMPLE_ROWS_PER_SHARD = 128
 
@@ -94,7 +96,9 @@ def fit_parts(
     check_class_weight(estimator.class_weight, survey.classes.tolist())
     recipe, run = estimator._recipe(), estimator._run()
     census = Census.of(survey, estimator.class_weight)
-    shard_rows = shard_rows or default_shard_rows(census.n_rows, len(survey.draft.schema.inputs))
+    n_columns = len(survey.draft.schema.inputs)
+    shard_rows = shard_rows or default_shard_rows(census.n_rows, n_columns)
+    warn_if_cramped(min(shard_rows, census.n_rows), n_columns)
     sampler = Sampler(survey.draft, census, shard_rows, run.seed)
     common, filled = shared(sampler), np.flatnonzero(survey.part_rows).tolist()
     drawn = [task(Sampler.draw, common, parts[at], at) for at in filled]
@@ -116,7 +120,7 @@ def fit_parts(
 
 def default_shard_rows(n_rows: int, n_columns: int) -> int:
     """Small, but for the sample of that size to hold enough rows of each bucket."""
-    small = min(SHARD_ROWS, SHARD_CELLS // n_columns)
+    small = min(SHARD_CELLS // n_columns, max(SHARD_ROWS, n_rows // SHARDS))
     return max(small, math.isqrt(SAMPLE_ROWS_PER_SHARD * n_rows), LEAST_SHARD_ROWS)
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mistwood.cells.labels import single_labels
-from mistwood.cells.table import Cells, join_cells
-from mistwood.dask.rows import Census, Rows, rounded
+from mistwood.dask.rows import Census, Rows, rounded, widened
 from mistwood.dask.sampling import Drawn, Sampler, with_whole_range
 from mistwood.learners.model import Model
 from mistwood.learners.recipe import Recipe, draw_seeds
@@ -74,19 +73,19 @@ def plan_forest(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> tuple[S
         trunk = cut_trunk(tree, scale, shard_rows, bare.encoder.n_levels)
         first_shard = routes[-1].shard.max() + 1 if routes else 0
         routes.append(_route(trunk, list(range(first, count, TRUNKS)), first_shard, shard_rows))
-    rounds = _survives_rounding(trial.cells, bare)
+    rounds = _survives_rounding(trial, bare)
     return Scheme(recipe, census, bare, routes, whole, unit, trial.numbers, rounds, run.seed), trial
 
 
-def _survives_rounding(cells: Cells, model: Model) -> bool:
+def _survives_rounding(rows: Rows, model: Model) -> bool:
     """Trees read float32, so most tables do. One with times in seconds may not."""
 
     def agrees(span: slice) -> bool:
-        own = cells.take(span)
-        exact, near = (model.encoder.encode(each) for each in (own, join_cells([rounded(own)])))
+        own = rows.take(span)
+        exact, near = (model.encoder.encode(each.cells) for each in (own, widened(rounded(own))))
         return bool(np.abs(exact.centre - near.centre).max() <= ROUNDING)
 
-    return all(model.in_batches(agrees, len(cells), threads=1))
+    return all(model.in_batches(agrees, len(rows.numbers), threads=1))
 
 
 def _route(trunk: Trunk, members: list[int], first_shard: int, shard_rows: int) -> Route:

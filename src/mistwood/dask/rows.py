@@ -33,14 +33,24 @@ class Rows(NamedTuple):
 
 
 def join_rows(pieces: Sequence[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
     cells, labels, *others = zip(*pieces, strict=True)
     return Rows(join_cells(cells), join_labels(labels), *map(np.concatenate, others))
 
 
-def rounded(cells: Cells) -> Cells:
-    """In half the bytes, for the journey only: `join_cells` makes them float64 again."""
+def rounded(rows: Rows) -> Rows:
+    """With numbers in half the bytes, for the journey only."""
     with np.errstate(over="ignore"):
-        return replace(cells, values=cells.values.astype(np.float32, order="C"))
+        return _with_values(rows, rows.cells.values.astype(np.float32, order="C"))
+
+
+def widened(rows: Rows) -> Rows:
+    return _with_values(rows, rows.cells.values.astype(np.float64, copy=False))
+
+
+def _with_values(rows: Rows, values: Array) -> Rows:
+    return rows._replace(cells=replace(rows.cells, values=values))
 
 
 class Unread(NamedTuple):

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import dask.dataframe as dd
@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from mistwood.dask.parts import Part
-from mistwood.dask.planning import Route, Scheme
-from mistwood.dask.rows import Rows, join_rows, rounded
+from mistwood.dask.planning import Scheme
+from mistwood.dask.rows import Rows, join_rows, rounded, widened
 from mistwood.dask.tasks import task
 from mistwood.threads import spans
 from mistwood.trees.jit import Array
@@ -46,8 +46,9 @@ def plan_loads(part_rows: Array, most_rows: int) -> list[Load]:
 
 def shuffle(parts: Sequence[Any], loads: list[Load], scheme: Scheme, common: Any) -> list[Any]:
     """A task for each shard, whose result `open_buckets` reads. `common` is the shared scheme."""
-    packed = [task(_pack, [parts[at] for at in load.parts], load, common) for load in loads]
-    parcels = dd.from_delayed(packed, meta=_parcels([], 0), verify_meta=False)
+    dealt = [task(_deal_load, [parts[at] for at in load.parts], load, common) for load in loads]
+    packed = [task(_pack, rows, at, common) for rows in dealt for at in range(len(scheme.routes))]
+    parcels = dd.from_delayed(packed, meta=_parcels(np.empty(0, np.int64), []), verify_meta=False)
     divisions = list(range(len(scheme.shard_routes) + 1))
     return list(parcels.set_index("shard", divisions=divisions).to_delayed())
 
@@ -59,7 +60,15 @@ def open_buckets(parcels: Any) -> Iterator[tuple[int, Rows]]:
         rows = join_rows([pickle.loads(contents[at].as_buffer()) for at in order.tolist()])
         for bucket in np.unique(rows.buckets).tolist():
             own = rows.buckets[:, 0] == bucket
-            yield bucket, rows if own.all() else rows.take(own)
+            yield bucket, widened(rows if own.all() else rows.take(own))
+
+
+def _deal_load(parts: list[Part], load: Load, scheme: Scheme) -> Rows:
+    rng, dealt = np.random.default_rng([scheme.seed, 1, load.start]), []
+    for rows in map(scheme.census.enrol, parts, load.parts):
+        own = rows.take((load.start <= rows.numbers) & (rows.numbers < load.stop))
+        dealt.append(_deal(own.read(scheme.bare.schema), scheme, rng))
+    return join_rows(dealt)
 
 
 def _deal(rows: Rows, scheme: Scheme, rng: np.random.Generator) -> Rows:
@@ -70,44 +79,35 @@ def _deal(rows: Rows, scheme: Scheme, rng: np.random.Generator) -> Rows:
     for span in spans(len(buckets), max(256, BATCH_CELLS // len(encoder.n_levels))):
         poll = Poll(trunks, encoder.encode(rows.cells.take(span)), n_classes=1, floor=1)
         poll.run(find_buckets, int(rng.integers(1, 2**62)), buckets[span])
-    cells = rounded(rows.cells) if scheme.rounds else rows.cells
-    return rows._replace(cells=cells, weights=rows.weights / scheme.unit, buckets=buckets)
+    rows = rows._replace(weights=rows.weights / scheme.unit, buckets=buckets)
+    return rounded(rows) if scheme.rounds else rows
 
 
-def _pack(parts: list[Part], load: Load, scheme: Scheme) -> Any:
-    rng, start = np.random.default_rng([scheme.seed, load.start, 1]), load.start
-    enrolled = map(scheme.census.enrol, parts, load.parts)
-    own = (rows.take((start <= rows.numbers) & (rows.numbers < load.stop)) for rows in enrolled)
-    rows = _deal(join_rows([rows.read(scheme.bare.schema) for rows in own]), scheme, rng)
-    pieces = (_cut(rows, at, route, rng) for at, route in enumerate(scheme.routes))
-    return _parcels(chain.from_iterable(pieces), start)
+def _pack(rows: Rows, at: int, scheme: Scheme) -> Any:
+    """One route at a time, since the shuffle makes several copies of what it is given.
 
-
-def _cut(rows: Rows, at: int, route: Route, rng: np.random.Generator) -> Iterator[tuple[int, Rows]]:
-    """Sorted once and then sliced, so that many shards cost little more than a few."""
-    buckets = rows.buckets[:, at]
+    The rows are sorted once and then sliced, so that many shards cost little more than a few.
+    """
+    route, buckets = scheme.routes[at], rows.buckets[:, at]
+    rng = np.random.default_rng([scheme.seed, 2, at, *rows.numbers[:1]])
     chances, shards = route.kept[buckets, rows.labels.codes], route.shard[buckets]
     order = np.argsort(shards, kind="stable")
     order = order[(rng.random(len(chances)) < chances)[order]]
     rows = rows._replace(weights=rows.weights / chances, buckets=buckets[:, None]).take(order)
     distinct, starts = np.unique(shards[order], return_index=True)
     pieces = (rows.take(slice(*ends)) for ends in pairwise([*starts, len(order)]))
-    return zip(distinct.tolist(), pieces, strict=True)
+    return _parcels(distinct, pieces)
 
 
-def _parcels(pieces: Iterable[tuple[int, Rows]], start: int) -> Any:
+def _parcels(shards: Array, pieces: Iterable[Rows]) -> Any:
     """A row for each piece. Dask's shuffle moves frames, and cells are more than one can hold."""
-    sink, shards, ends = pa.BufferOutputStream(), [], [0]
-    for shard, rows in pieces:
+    sink, firsts, ends = pa.BufferOutputStream(), [], [0]
+    for rows in pieces:
         pickle.dump(rows, sink, protocol=5)
-        shards.append(shard)
+        firsts.append(rows.numbers[0])
         ends.append(sink.tell())
     buffers = [None, pa.py_buffer(np.array(ends, np.int64)), sink.getvalue()]
-    contents = pa.Array.from_buffers(pa.large_binary(), len(shards), buffers)
-    return pd.DataFrame(
-        {
-            "shard": np.array(shards, np.int64),
-            "start": np.full(len(shards), start),
-            "content": pd.arrays.ArrowExtensionArray(contents),
-        }
+    contents = pd.arrays.ArrowExtensionArray(
+        pa.Array.from_buffers(pa.large_binary(), len(shards), buffers)
     )
+    return pd.DataFrame({"shard": shards, "start": np.array(firsts, np.int64), "content": contents})

@@ -1,4 +1,4 @@
-"""The sizes by which Dask decides what to move, and what to spill to disk."""
+"""The sizes by which Dask decides what to move or spill, and whether its workers have room."""
 
 import math
 from dataclasses import fields, is_dataclass
@@ -9,12 +9,15 @@ from dask.utils import format_bytes
 
 from mistwood.dask.growing import Stand
 from mistwood.dask.parts import Part
+from mistwood.dask.rows import Rows
 from mistwood.dask.sampling import Drawn
 from mistwood.dask.tasks import current_client
-from mistwood.errors import InputError
+from mistwood.errors import InputError, notify
 from mistwood.learners.model import Model
 
-LIBRARY_BYTES = 300 * 10**6  # that a worker takes before it holds any data
+LIBRARY_BYTES = 400 * 10**6  # that a worker takes before it holds any data
+SHARD_COPIES = 9  # that a thread holds at its peak, which is in the shuffle
+PAUSE_SHARE = 0.8  # of its limit, at which Dask pauses a worker
 
 
 def size_of(value: Any) -> int:
@@ -26,11 +29,28 @@ def size_of(value: Any) -> int:
     return sum(map(size_of, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)
 
 
-def check_room(model: Model) -> None:
-    """Refuse a model that no worker could load: Dask would kill each one that tried."""
+def _workers() -> list[tuple[float, int]]:
+    """The memory limit and the threads of each."""
     client = current_client()
     workers = client.scheduler_info()["workers"].values() if client else ()
-    limit = max((worker["memory_limit"] or math.inf for worker in workers), default=math.inf)
+    return [(worker["memory_limit"] or math.inf, worker["nthreads"]) for worker in workers]
+
+
+def warn_if_cramped(shard_rows: int, n_columns: int) -> None:
+    """Dask pauses a worker that is short of memory, and the fit would wait without a word."""
+    for limit, threads in _workers():
+        need = (LIBRARY_BYTES + threads * SHARD_COPIES * 8 * shard_rows * n_columns) / PAUSE_SHARE
+        if need > limit:
+            notify(
+                f"Shards of {shard_rows:,} rows need workers of about {format_bytes(int(need))}, "
+                f"and one has {format_bytes(limit)}. If the fit stalls, lower shard_rows."
+            )
+            return
+
+
+def check_room(model: Model) -> None:
+    """Refuse a model that no worker could load: Dask would kill each one that tried."""
+    limit = max((limit for limit, _ in _workers()), default=math.inf)
     if (size := size_of(model)) > limit - LIBRARY_BYTES:
         raise InputError(
             f"The model takes {format_bytes(size)}, too much for workers of {format_bytes(limit)}. "
@@ -38,4 +58,4 @@ def check_room(model: Model) -> None:
         )
 
 
-sizeof.register((Drawn, Model, Part, Stand), size_of)
+sizeof.register((Drawn, Model, Part, Rows, Stand), size_of)
