@@ -72,7 +72,11 @@ def sorted_tables(options, client):
         test, train = table[: len(table) // 4], table[len(table) // 4 :].sort_values("y")
         frame = dd.from_pandas(train.reset_index(drop=True), npartitions=8)
         print(name, "local", percent(fit_here(train, options.trees), test), end="")
-        for label, rows in (("default", None), ("shards of a quarter", len(train) // 4)):
+        for label, rows in (
+            ("default", None),
+            ("a quarter", len(train) // 4),
+            ("a 16th", len(train) // 16),
+        ):
             model = mistwood.dask.fit(forest(options.trees), frame, "y", shard_rows=rows)
             print(f", {label}", percent(model, test), end="")
         print(flush=True)
@@ -82,14 +86,16 @@ def speed(options, client):
     warm = generate(20_000, 20, 0)
     fit_here(warm, 20)
     mistwood.dask.fit(forest(40), dd.from_pandas(warm, npartitions=4), "y", shard_rows=2000)
-    with tempfile.TemporaryDirectory() as folder:
-        write_files(folder, 10, 100_000, 20)
-        began = time.perf_counter()
-        fit_here(pd.read_parquet(folder), options.trees)
-        between = time.perf_counter()
-        mistwood.dask.fit(forest(options.trees), dd.read_parquet(folder), "y")
-        local, spread = between - began, time.perf_counter() - between
-    print(f"local {local:.1f} s, cluster {spread:.1f} s, ratio {spread / local:.2f}")
+    for n_columns in (8, 20, 50):
+        with tempfile.TemporaryDirectory() as folder:
+            write_files(folder, 10, 100_000, n_columns)
+            began = time.perf_counter()
+            fit_here(pd.read_parquet(folder), options.trees)
+            between = time.perf_counter()
+            mistwood.dask.fit(forest(options.trees), dd.read_parquet(folder), "y")
+            local, spread = between - began, time.perf_counter() - between
+        times = f"local {local:.1f} s, cluster {spread:.1f} s"
+        print(f"{n_columns} columns: {times}, {spread / local:.2f}×")
 
 
 def peak_megabytes():

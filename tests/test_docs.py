@@ -18,7 +18,6 @@ ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL]
-NEEDS_A_CLUSTER = ROOT / "docs" / "dask.md"
 ASSUMES_A_MODEL = ROOT / "docs" / "model-file.md"
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -61,12 +60,12 @@ def in_a_clone(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 @pytest.mark.usefixtures("in_a_clone")
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page != NEEDS_A_CLUSTER and examples(page, "python")],
+    [page for page in PAGES if examples(page, "python")],
     ids=lambda page: page.name,
 )
 def test_python_examples_run_in_order(page: Path) -> None:
     plt.switch_backend("agg")
-    names: dict[str, object] = {}
+    names: dict[str, object] = {"__name__": "__main__"}
     if page == ASSUMES_A_MODEL:
         model = mistwood.RLID3Classifier().fit([["sun"], ["rain"]], ["walk", "read"])
         names = {"mistwood": mistwood, "model": model}

@@ -1,3 +1,4 @@
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,14 +9,16 @@ from mistwood.dask.connection import local_cluster
 
 @pytest.fixture(scope="package")
 def cluster():
-    with local_cluster(2) as started:
+    """By default, a killed worker that takes 15 s to come back is given up for good."""
+    patience = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patience, local_cluster(2) as started:
         yield started
 
 
 @pytest.fixture
 def client(cluster):
     with Client(cluster) as connected:
-        connected.wait_for_workers(2)
+        connected.wait_for_workers(2, timeout=60)
         yield connected
 
 

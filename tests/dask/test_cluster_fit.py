@@ -59,8 +59,12 @@ def test_every_tree_knows_every_class_of_sorted_rows(client, wells, tiny_sample,
     assert loaded.score_combiners(inputs(wells), wells.verdict)["accuracy"].min() > 0.9
 
 
-def test_workers_and_their_deaths_leave_the_model_alone(client, wells):
+@pytest.mark.parametrize("broadcast_bytes", [0, 10**9], ids=["shuffle", "broadcast"])
+def test_workers_and_their_deaths_leave_the_model_alone(
+    client, wells, monkeypatch, broadcast_bytes
+):
     expected = sharded(wells).predict_proba(inputs(wells))
+    monkeypatch.setattr(sizes, "BROADCAST_BYTES", broadcast_bytes)
     pids = client.run(os.getpid)
     with local_cluster(1) as single, Client(single) as other, other.as_current():
         alone = sharded(wells).predict_proba(inputs(wells))

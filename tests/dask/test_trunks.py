@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import mistwood
 from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError
 from mistwood.cells.table import Cells
-from mistwood.dask import fit
-from mistwood.dask.shuffle import plan_loads
+from mistwood.dask import fit, sizes
+from mistwood.dask.dealing import plan_loads
 from mistwood.trees.layout import LEAF, Forest
 from mistwood.trees.trunks import cut_trunk, find_buckets
 from mistwood.voting.poll import Poll
@@ -82,7 +82,9 @@ def test_depth_counts_from_the_trunks_root_and_id3_uses_a_column_once():
         assert all(len(set(path)) == len(path) for path in paths(tree))
 
 
-def test_a_large_pure_region_is_thinned_but_keeps_its_weight_and_its_rare_class():
+@pytest.mark.parametrize("broadcast_loads", [0, 99], ids=["shuffle", "broadcast"])
+def test_a_pure_region_is_thinned_but_keeps_its_weight_and_rare_class(monkeypatch, broadcast_loads):
+    monkeypatch.setattr(sizes, "BROADCAST_LOADS", broadcast_loads)
     x = np.random.default_rng(0).uniform(size=20_000)
     x[-12:] = np.linspace(5, 6, 12)
     table = pd.DataFrame({"x": x, "y": 1 * (x > 1)})

@@ -1,7 +1,6 @@
 """Reaching a cluster, or starting one on this machine."""
 
 import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -29,8 +28,6 @@ def local_cluster(n_workers: int, **options: Any) -> Any:
 def connect(address: str) -> Iterator[None]:
     """Make the scheduler at `address`, or for "local" a new one, the current client's."""
     with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", "Sending large graph")  # a model is meant to be sent
         is_local = address == "local"
         cluster = stack.enter_context(local_cluster(count_threads(-1))) if is_local else address
         try:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from mistwood.dask.dealing import Load, deal_load, plan_loads
 from mistwood.dask.growing import Stand, grow_shard, grow_whole, join_stands
 from mistwood.dask.parts import check_columns, part_of
 from mistwood.dask.planning import Scheme, plan_forest
 from mistwood.dask.rows import Census
 from mistwood.dask.sampling import Sampler
-from mistwood.dask.shuffle import Load, plan_loads, shuffle
-from mistwood.dask.sizes import warn_if_cramped
+from mistwood.dask.shuffle import pick, shuffle, unpack
+from mistwood.dask.sizes import can_broadcast, size_of, warn_if_cramped
 from mistwood.dask.survey import Survey, survey_table
 from mistwood.dask.tasks import as_they_finish, compute, shared, task
 from mistwood.errors import InputError
@@ -106,7 +107,9 @@ def fit_parts(
         [grown] = compute([task(grow_whole, drawn, common, shared(recipe))])
     else:
         [(scheme, trial)] = compute([task(plan_forest, drawn, common, shared(recipe))])
-        stands = _grow_in_shards(parts, plan_loads(survey.part_rows, shard_rows), scheme, run)
+        loads = plan_loads(survey.part_rows, shard_rows)
+        is_small = can_broadcast(size_of(trial) / len(trial.numbers) * census.n_rows, len(loads))
+        stands = _grow_in_shards(parts, loads, scheme, is_small, run)
         grown = join_stands(stands, scheme, trial, run)
     estimator._adopt(grown.model, survey.named, target if isinstance(target, str) else None)
     if estimator.oob_score:
@@ -125,10 +128,12 @@ def default_shard_rows(n_rows: int, n_columns: int) -> int:
 
 
 def _grow_in_shards(
-    parts: Sequence[Any], loads: list[Load], scheme: Scheme, run: Run
+    parts: Sequence[Any], loads: list[Load], scheme: Scheme, is_small: bool, run: Run
 ) -> Iterator[Stand]:
     common = shared(scheme)
-    shards = zip(shuffle(parts, loads, scheme, common), scheme.shard_routes, strict=True)
-    growing = [task(grow_shard, parcels, route, common) for parcels, route in shards]
+    dealt = [task(deal_load, [parts[at] for at in load.parts], load, common) for load in loads]
+    gather = pick if is_small else unpack
+    sources = [dealt] * len(scheme.shard_routes) if is_small else shuffle(dealt, scheme, common)
+    growing = [task(grow_shard, gather, own, shard, common) for shard, own in enumerate(sources)]
     for stands in track(as_they_finish(growing), len(growing), "Growing trees", run.progress):
         yield from stands

@@ -1,15 +1,14 @@
 """Growing subtrees in every bucket on the workers, and making one forest of them on the client."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mistwood.dask.planning import Route, Scheme
-from mistwood.dask.rows import Rows
+from mistwood.dask.rows import Rows, join_rows, widened
 from mistwood.dask.sampling import Drawn, Sampler
-from mistwood.dask.shuffle import open_buckets
 from mistwood.learners.growing import grow_forest
 from mistwood.learners.out_of_bag import OutOfBag, needs_error_trees
 from mistwood.learners.recipe import Recipe, draw_seeds, learn_forest, settle_vote
@@ -37,12 +36,24 @@ def grow_whole(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> OutOfBag
     return learn_forest(recipe, sampler.census.training(rows, schema), Run(sampler.seed))
 
 
-def grow_shard(parcels: Any, route: int, scheme: Scheme) -> list[Stand]:
-    return [_grow_bucket(rows, route, bucket, scheme) for bucket, rows in open_buckets(parcels)]
+def grow_shard(
+    gather: Callable[[Any, int, Scheme], list[Rows]], source: Any, shard: int, scheme: Scheme
+) -> list[Stand]:
+    """`gather` finds the shard's rows in `source`."""
+    if not (pieces := gather(source, shard, scheme)):
+        return []
+    rows, route = join_rows(pieces), scheme.shard_routes[shard]
+    del pieces
+    buckets = rows.buckets[:, route]
+    return [
+        _grow_bucket(widened(rows.where(buckets == bucket)), route, bucket, scheme)
+        for bucket in np.unique(buckets).tolist()
+    ]
 
 
 def _grow_bucket(rows: Rows, at: int, bucket: int, scheme: Scheme) -> Stand:
     route, run = scheme.routes[at], Run(scheme.seed)
+    rows = rows._replace(weights=rows.weights / scheme.unit / route.kept[bucket, rows.labels.codes])
     stem = scheme.whole._replace(tested=route.tested[bucket])
     training = scheme.census.training(rows, scheme.bare.schema, stem)
     nursery = scheme.recipe.nursery(scheme.bare, training, run, {})

@@ -1,6 +1,7 @@
 """From a sample, the forest's encoding and its trunks, and which shard each bucket goes to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from mistwood.trees.layout import LEAF, Tree
 from mistwood.trees.trunks import Trunk, cut_trunk
 
 TRUNKS = 3  # one for each kind of tree; the table is shuffled once for each
+LEFT_OUT = -1  # in place of the bucket or the shard of a row that thinning drops
 ROUNDING = 1e-4  # of a standard deviation, or of a membership
 
 
@@ -43,7 +45,7 @@ class Scheme:
     rounds: bool  # whether numbers travel as float32
     seed: int
 
-    @property
+    @cached_property
     def shard_routes(self) -> list[int]:
         """The route of each shard."""
         return [at for at, route in enumerate(self.routes) for _ in np.unique(route.shard)]

@@ -10,7 +10,7 @@ import pandas as pd
 from mistwood.cells.reading import read_cells
 from mistwood.dask.parts import check_columns, errors_of, part_of
 from mistwood.dask.sizes import check_room
-from mistwood.dask.tasks import shared
+from mistwood.dask.tasks import held
 from mistwood.errors import InputError
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -51,7 +51,7 @@ def _map(estimator: "TableClassifier", frame: Any, origin: str | None, layout: L
     check_columns(frame, [*(model.schema.needed if named else ()), origin])
     meta = layout(np.empty((0, len(model.classes))), model.classes, frame._meta.index)
     options = named, estimator.unknown_levels, origin, layout
-    return frame.map_partitions(_answer, shared(model), *options, meta=meta)
+    return frame.map_partitions(_answer, held(model), *options, meta=meta)
 
 
 def _answer(

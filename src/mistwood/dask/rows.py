@@ -31,6 +31,9 @@ class Rows(NamedTuple):
         cells, labels = self.cells.take(rows), self.labels.take(rows)
         return Rows(cells, labels, self.weights[rows], self.numbers[rows], self.buckets[rows])
 
+    def where(self, chosen: Array) -> "Rows":
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
 
 def join_rows(pieces: Sequence[Rows]) -> Rows:
     if len(pieces) == 1:
@@ -61,8 +64,7 @@ class Unread(NamedTuple):
     weights: Array
     numbers: Array
 
-    def take(self, chosen: Array) -> "Unread":
-        """`chosen` is a mask."""
+    def where(self, chosen: Array) -> "Unread":
         if chosen.all():
             return self
         rows = np.flatnonzero(chosen)
@@ -106,7 +108,7 @@ class Census:
         labels = replace(labels.among(self.classes), classes=self.classes[:0])
         weights = weigh_rows(read_weights(part.weights, len(part)), labels, self.factors)
         numbers = self.starts[number] + np.arange(len(part))
-        return Unread(part, labels, weights, numbers).take(weights > 0)
+        return Unread(part, labels, weights, numbers).where(weights > 0)
 
     def training(self, rows: Rows, schema: Schema, stem: Stem | None = None) -> Training:
         labels = replace(rows.labels, classes=self.classes)

@@ -56,14 +56,14 @@ class Sampler:
         luck = np.random.default_rng([self.seed, number]).random(len(rows.numbers))
         on_trial = luck >= 1 - rates.trial
         chosen = on_trial | (luck < rates.study[rows.labels.codes])
-        return Drawn(self.draft.widened_by(part, number), rows.take(chosen), on_trial[chosen])
+        return Drawn(self.draft.widened_by(part, number), rows.where(chosen), on_trial[chosen])
 
     def gather(self, drawn: list[Drawn]) -> tuple[Schema, Rows, Rows]:
         """The whole table's schema, the study sample and the trial sample."""
         schema = self.draft.merged(own.schema for own in drawn)
         rows = join_rows([own.rows.read(schema) for own in drawn])
         on_trial = np.concatenate([own.on_trial for own in drawn])
-        return schema, rows.take(~on_trial), rows.take(on_trial)
+        return schema, rows.where(~on_trial), rows.where(on_trial)
 
 
 def with_whole_range(cells: Cells, schema: Schema) -> Cells:

@@ -17,6 +17,8 @@ from mistwood.learners.model import Model
 
 LIBRARY_BYTES = 400 * 10**6  # that a worker takes before it holds any data
 SHARD_COPIES = 9  # that a thread holds at its peak, which is in the shuffle
+BROADCAST_BYTES, BROADCAST_SHARE = 10**9, 0.2  # at most, and of a worker's limit
+BROADCAST_LOADS = 64  # since every shard then depends on every load
 PAUSE_SHARE = 0.8  # of its limit, at which Dask pauses a worker
 
 
@@ -46,6 +48,12 @@ def warn_if_cramped(shard_rows: int, n_columns: int) -> None:
                 f"and one has {format_bytes(limit)}. If the fit stalls, lower shard_rows."
             )
             return
+
+
+def can_broadcast(n_bytes: float, n_loads: int) -> bool:
+    """Whether every worker can spare the room for all the rows, which is quicker than a shuffle."""
+    spare = min((limit for limit, _ in _workers()), default=math.inf) * BROADCAST_SHARE
+    return n_bytes <= min(spare, BROADCAST_BYTES) and n_loads <= BROADCAST_LOADS
 
 
 def check_room(model: Model) -> None:

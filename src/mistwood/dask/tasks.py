@@ -1,5 +1,6 @@
 """Making and running Dask tasks."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -17,6 +18,15 @@ def task(function: Callable[..., Any], *arguments: Any) -> Any:
 def shared(value: Any) -> Any:
     """A value as one node of the graph, which a worker fetches once for all its tasks."""
     return dask.delayed(value, name=f"{type(value).__name__}-{uuid4().hex}", traverse=False)
+
+
+def held(value: Any) -> Any:
+    """As `shared`, but sent to the cluster now, and kept there for any number of graphs."""
+    if (client := current_client()) is None:
+        return shared(value)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # a model is meant to be sent
+        return client.persist(shared(value))
 
 
 def compute(tasks: list[Any]) -> list[Any]:
@@ -47,10 +57,10 @@ def map_in_order(
 ) -> Iterator[Any]:
     """Yield `work(common, item)` for each item, with only a few results waiting at a time."""
     client = get_client()
-    held, most = client.persist(shared(common)), 2 * sum(client.nthreads().values())
+    sent, most = held(common), 2 * sum(client.nthreads().values())
     ahead: deque[Any] = deque()
     for item in items:
-        ahead.append(client.compute(task(work, held, item)))
+        ahead.append(client.compute(task(work, sent, item)))
         if len(ahead) > most:
             yield ahead.popleft().result()
     while ahead:
