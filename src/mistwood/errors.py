@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A table, a declaration or a model file that cannot be used. The message says what to do."""
 
 
+class NoRowsError(InputError):
+    """A file with nothing to learn from, which is no fault if others have."""
+
+
 class CellError(InputError):
     """One bad cell. `row` counts from 0 in the table as passed; the message counts from 1."""
 
@@ -21,6 +25,12 @@ class CellError(InputError):
 
 class InputNotice(UserWarning):
     """Something mistwood decided about the input that its owner should know."""
+
+
+def within(place: str, error: InputError) -> InputError:
+    """The error with a file's name before its message."""
+    kind = NoRowsError if isinstance(error, NoRowsError) else InputError
+    return kind(f"{place}{error}")
 
 
 def notify(message: str) -> None:

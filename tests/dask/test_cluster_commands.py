@@ -89,3 +89,20 @@ def test_local_starts_a_cluster_that_only_this_machine_reaches(run, monkeypatch)
     assert "1,200 rows" in out
     assert addresses
     assert all(address.startswith("tcp://127.0.0.1:") for address in addresses)
+
+
+def test_files_without_labelled_rows_are_left_out(run, wells):
+    wells.iloc[:0].to_csv("part.csv", index=False)
+    wells.iloc[:5].assign(verdict=None).to_csv("part9.csv", index=False)
+    status, out, err = run("train part*.csv -o model --set n_estimators=3")
+    assert status == 0, err
+    assert "1,200 rows" in out
+    assert err.count("having no labelled row") == 2
+    assert len(run("predict model part*.csv")[1].splitlines()) == 1 + 1205
+
+
+def test_a_class_is_spelt_alike_beside_fractions(run, wells):
+    for at, labels in enumerate(([1, 2], [1, 2], [1, 2.5])):
+        wells.iloc[:40].assign(verdict=labels * 20).to_csv(f"part{at}.csv", index=False)
+    out = run("train part*.csv -o model --categorical verdict --set n_estimators=3 --json")[1]
+    assert json.loads(out)["classes"] == ["1", "2", "2.5"]

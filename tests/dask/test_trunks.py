@@ -1,5 +1,6 @@
 """What fitting in shards does to the trees. These need no cluster: threads run the tasks."""
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 import mistwood
 from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError
 from mistwood.cells.table import Cells
-from mistwood.dask import fit, sizes
+from mistwood.dask import fit, predict, sizes
 from mistwood.dask.dealing import plan_loads
 from mistwood.trees.layout import LEAF, Forest
 from mistwood.trees.trunks import cut_trunk, find_buckets
@@ -153,3 +154,35 @@ def test_loads_cover_each_row_once(part_rows, most):
 def test_shard_rows_is_checked(shard_rows):
     with pytest.raises(InputError, match="shard_rows must be a whole number from 100"):
         sharded(FuzzyForestClassifier(), curved(10), shard_rows)
+
+
+def test_a_few_heavy_rows_outweigh_the_rest():
+    table, test = curved(5000), curved(2000, seed=1)
+    heavy = np.random.default_rng(1).random(len(table)) < 0.1
+    table = table.assign(w=np.where(heavy, 100, 1), y=np.where(heavy, table.x0 > 0, table.x1 > 0))
+    model = sharded(FuzzyForestClassifier(30, random_state=0), table, 300, weight="w")
+    assert score(model, test.assign(y=test.x0 > 0)) > 0.9
+
+
+def test_categories_that_differ_between_partitions_stay_categories():
+    site = np.repeat(np.arange(40), 20)
+    frame = dd.from_pandas(pd.DataFrame({"site": site, "y": site % 2}), npartitions=4)
+    model = fit(FuzzyForestClassifier(3), frame.astype({"site": "category"}), "y")
+    assert len(model.schema_.inputs[0].levels) == 40
+
+
+def test_a_class_is_one_whatever_its_type_in_a_partition():
+    table = curved(200).sample(frac=1, random_state=0)
+    parts = [dask.delayed(table.astype({"y": kind})) for kind in (float, str)]
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_delayed(parts, meta=table.astype({"y": object}), verify_meta=False)
+        assert fit(FuzzyForestClassifier(3), frame, "y").classes_.tolist() == ["0", "1"]
+
+
+def test_mistakes_about_columns_are_named():
+    frame = dd.from_pandas(curved(200).set_axis(range(5), axis=1), npartitions=2)
+    for target in ([4], frame[4]):
+        with pytest.raises(InputError, match="Name a column"):
+            fit(FuzzyForestClassifier(3), frame, target)
+    with pytest.raises(InputError, match="4 columns by position"):
+        predict(fit(FuzzyForestClassifier(3), frame, 4), frame)

@@ -3,19 +3,20 @@
 import glob
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from mistwood.errors import InputError, InputNotice, notify
+from mistwood.errors import InputError, InputNotice, NoRowsError, notify
 
 if TYPE_CHECKING:
     import polars as pl
 
     from mistwood.cli.answers import Answerer
     from mistwood.dask.parts import Part
+    from mistwood.files.table_file import TableFile
 
 Reading = tuple[Any, ...]  # the encoding, separator, decimal mark and sheet
 
@@ -63,15 +64,12 @@ def train_on_files(
     shard_rows: int | None,
 ) -> tuple[Any, int]:
     """The fitted model and its number of rows. `build` takes `columns` and `classes`."""
-    from mistwood.cli.data import read_data_in_pieces
     from mistwood.cli.target import choose_target
     from mistwood.dask.fitting import check_estimator, check_shard_rows, fit_parts
     from mistwood.dask.survey import survey_table
     from mistwood.dask.tasks import task
 
-    with warnings.catch_warnings(action="ignore", category=InputNotice):  # a worker repeats them
-        top = next(read_data_in_pieces(files[0], *reading))
-    target = choose_target(top, target)
+    target = choose_target(_first_rows(files, reading), target)
     columns = {name: facts for name, facts in declared.items() if name != target}
     check_estimator(unweighted := build(class_weight=None, columns=columns, classes=()))
     check_shard_rows(shard_rows)
@@ -80,6 +78,16 @@ def train_on_files(
     survey = survey_table(parts, unweighted.columns)
     model = build(columns=columns, classes=survey.classes.tolist())
     return fit_parts(model, parts, survey, target, shard_rows), survey.n_rows
+
+
+def _first_rows(files: list[str], reading: Reading) -> "TableFile":
+    from mistwood.cli.data import read_data_in_pieces
+
+    with warnings.catch_warnings(action="ignore", category=InputNotice):  # a worker repeats them
+        for file in files[:-1]:
+            with suppress(NoRowsError):
+                return next(read_data_in_pieces(file, *reading))
+        return next(read_data_in_pieces(files[-1], *reading))
 
 
 def answer_files(
@@ -114,8 +122,14 @@ def _read_part(
     from mistwood.cli.target import split_target
     from mistwood.dask.parts import Part
 
-    with _notices_about(file) as notices:
-        rows = split_target(file, read_data(file, *reading), target, declared, learning=is_first)
+    try:
+        with _notices_about(file) as notices:
+            table = read_data(file, *reading)
+            rows = split_target(file, table, target, declared, learning=is_first)
+    except NoRowsError:
+        return Part(
+            None, None, None, file, (), notices=(f"{file}: left out, having no labelled row",)
+        )
     return Part(rows.X, rows.y, rows.table.weights, file, rows.table.lines, "line", tuple(notices))
 
 
@@ -124,6 +138,9 @@ def _answer_file(
 ) -> "tuple[list[pl.DataFrame], list[str]]":
     from mistwood.cli.data import read_data_in_pieces
 
-    with _notices_about(file) as notices:
-        frames = list(answerer.answers(file, read_data_in_pieces(file, *reading)))
+    try:
+        with _notices_about(file) as notices:
+            frames = list(answerer.answers(file, read_data_in_pieces(file, *reading)))
+    except NoRowsError:
+        return [], [f"{file}: left out, having no row"]
     return frames, notices

@@ -10,7 +10,7 @@ import polars as pl
 from mistwood.cells.schema import Schema
 from mistwood.cli.messages import suggestion
 from mistwood.cli.options import DecimalMark
-from mistwood.errors import CellError, InputError
+from mistwood.errors import CellError, InputError, within
 from mistwood.files.source import source_name
 from mistwood.files.table_file import TableFile
 from mistwood.files.tables import read_pieces, read_table
@@ -57,7 +57,7 @@ def errors_in(data: str, table: TableFile | None = None) -> Iterator[None]:
         if isinstance(error, CellError) and table is not None:
             place = f"{source_name(data)}, line {table.lines[error.row]}, column {error.column!r}"
             raise InputError(f"{place}: {error.value!r} {error.problem}") from None
-        raise InputError(f"{source_name(data)}: {error}") from None
+        raise within(f"{source_name(data)}: ", error) from None
 
 
 def column_named(frame: pl.DataFrame, name: str, purpose: str) -> pl.Series:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mistwood.cells.labels import read_labels, tidy_levels
 from mistwood.cells.notation import MISSING_MARKS, Form, word_form
 from mistwood.cli.data import column_named, columns_for, errors_in, spellings
-from mistwood.errors import InputError, notify
+from mistwood.errors import InputError, NoRowsError, notify
 from mistwood.files.plain_numbers import as_plain_numbers
 from mistwood.files.table_file import TableFile
 
@@ -58,7 +58,8 @@ def split_target(
         y = _as_labels(table.frame.get_column(target))
         if learning and not is_categorical:
             _refuse_quantity(y)
-    y = y.cast(pl.String) if y.dtype.is_float() or y.dtype.is_temporal() else y
+    if y.dtype.is_float() or y.dtype.is_temporal():
+        y = y.cast(pl.String).str.strip_suffix(".0")  # 1 is one class with or without 2.5 beside it
     with errors_in(data, table):
         classes = read_labels(y).classes.tolist()
     X = pl.DataFrame(column for column in table.frame if column.name != target)
@@ -113,7 +114,7 @@ def _has_label(labels: pl.Series, markers: list[Any]) -> pl.Series:
 def _labelled_rows(table: TableFile, has_label: pl.Series, target: str) -> TableFile:
     unlabelled = table.lines[~has_label.to_numpy()]
     if len(unlabelled) == len(table.lines):
-        raise InputError(f"the target {target!r} is blank in every row; --target picks another")
+        raise NoRowsError(f"the target {target!r} is blank in every row; --target picks another")
     if len(unlabelled):
         notify(
             f"left out for having no label: {len(unlabelled):,} of {len(table.lines):,} rows, "

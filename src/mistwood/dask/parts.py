@@ -1,6 +1,6 @@
 """One partition of a table, and where its rows came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,6 +50,8 @@ def check_columns(frame: Any, names: Sequence[str | None]) -> None:
     if not hasattr(frame, "to_delayed") or not hasattr(frame, "columns"):
         raise InputError(f"Expected a Dask frame, not {type(frame).__name__}.")
     for name in names:
+        if not isinstance(name, Hashable) or hasattr(name, "to_delayed"):
+            raise InputError(f"Name a column of the frame, in place of the {type(name).__name__}.")
         if name is not None and name not in frame.columns:
             raise InputError(f"The frame has no column named {name!r}.")
 
@@ -61,11 +63,20 @@ def join_tables(parts: Sequence[Part]) -> Any:
         if list(part.X.columns) != list(tables[0].columns):
             raise InputError(f"{part.origin}: its columns are not those of {parts[0].origin}.")
     if not isinstance(tables[0], pl.DataFrame):
-        return pd.concat(tables, ignore_index=True)
+        return _join_pandas(tables)
     kinds = {name: {table.schema[name] for table in tables} for name in tables[0].columns}
     mixed = [n for n, own in kinds.items() if len(own) > 1 and not all(k.is_numeric() for k in own)]
     as_text = dict.fromkeys(mixed, pl.String)
     return pl.concat([table.cast(as_text) for table in tables], how="vertical_relaxed")
+
+
+def _join_pandas(tables: list[Any]) -> Any:
+    """pandas forgets that a column is categorical if the parts' categories differ."""
+    table = pd.concat(tables, ignore_index=True)
+    for at, kinds in enumerate(zip(*(own.dtypes for own in tables), strict=True)):
+        if any(kind.name == "category" for kind in kinds):
+            table.isetitem(at, table.iloc[:, at].astype("category"))
+    return table
 
 
 @contextmanager

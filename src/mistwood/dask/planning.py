@@ -64,9 +64,8 @@ def plan_forest(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> tuple[S
         weights=study.weights / unit * stands_for / stands_for.mean(),
     )
     bare = recipe.prepare(census.training(mirror, schema, whole), rng, run)
-    # Every row weighs 1 in a trunk, so that its tallies count rows and a rare class is heard.
     labels = single_labels(census.classes, study.labels.codes)
-    level = study._replace(labels=labels, weights=np.ones(len(labels)))
+    level = study._replace(labels=labels, weights=_trunk_weights(study))
     training = census.training(level, schema, whole._replace(weight=len(labels), is_for_trunk=True))
     grow = recipe.nursery(bare, training, run, {}).make_grower()
     count, routes = recipe.wishes.n_estimators, list[Route]()
@@ -77,6 +76,13 @@ def plan_forest(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> tuple[S
         routes.append(_route(trunk, list(range(first, count, TRUNKS)), first_shard, shard_rows))
     rounds = _survives_rounding(trial, bare)
     return Scheme(recipe, census, bare, routes, whole, unit, trial.numbers, rounds, run.seed), trial
+
+
+def _trunk_weights(study: Rows) -> Array:
+    """A class's rows weigh 1 on average and none under a half, so tallies nearly count rows."""
+    codes = study.labels.codes
+    means = np.bincount(codes, study.weights)[codes] / np.bincount(codes)[codes]
+    return (1 + study.weights / means) / 2
 
 
 def _survives_rounding(rows: Rows, model: Model) -> bool:

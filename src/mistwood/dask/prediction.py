@@ -49,6 +49,11 @@ def _map(estimator: "TableClassifier", frame: Any, origin: str | None, layout: L
     check_room(model)
     named = hasattr(estimator, "feature_names_in_")
     check_columns(frame, [*(model.schema.needed if named else ()), origin])
+    if not named and len(frame.columns) - (origin is not None) != len(model.schema.names):
+        raise InputError(
+            f"The model takes {len(model.schema.names)} columns by position, since their names "
+            "were not all text. Drop the others, such as the target."
+        )
     meta = layout(np.empty((0, len(model.classes))), model.classes, frame._meta.index)
     options = named, estimator.unknown_levels, origin, layout
     return frame.map_partitions(_answer, held(model), *options, meta=meta)

@@ -10,6 +10,7 @@ from mistwood.cells.table import Cells
 from mistwood.dask.parts import Part
 from mistwood.dask.rows import Census, Rows, Unread, join_rows
 from mistwood.dask.survey import Draft
+from mistwood.learners.out_of_bag import TUNING_ROWS
 from mistwood.trees.jit import Array
 
 TRIAL_ROWS = 10_000
@@ -47,7 +48,7 @@ class Sampler:
         class_rows, n_rows = self.census.class_rows, self.census.n_rows
         if self.takes_all:
             return Rates(np.ones(len(class_rows)), 0)
-        trial = min(TRIAL_ROWS, self.shard_rows / 3) / n_rows
+        trial = min(TRIAL_ROWS, max(TUNING_ROWS, self.shard_rows / 3), n_rows / 3) / n_rows
         equal = 1 / np.maximum(np.count_nonzero(class_rows) * class_rows, 1)
         return Rates(np.minimum(self.shard_rows / 2 * (1 / n_rows + equal), 1 - trial), trial)
 

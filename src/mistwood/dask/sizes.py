@@ -25,7 +25,7 @@ PAUSE_SHARE = 0.8  # of its limit, at which Dask pauses a worker
 def size_of(value: Any) -> int:
     """The bytes of the arrays within dataclasses and tuples."""
     if isinstance(value, Part):
-        return 8 * len(value) * (int(value.X.shape[1]) + 2)
+        return 8 * len(value) * (int(value.X.shape[1]) + 2) if len(value) else 0
     if is_dataclass(value):
         return sum(size_of(getattr(value, field.name)) for field in fields(value))
     return sum(map(size_of, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)

@@ -13,6 +13,7 @@ from mistwood.cells.growth import grow_cells
 from mistwood.cells.labels import join_classes, read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Column, Schema
+from mistwood.cells.series import number_text
 from mistwood.dask.parts import Part, errors_of, join_tables
 from mistwood.dask.tasks import compute, task
 from mistwood.errors import InputError, notify
@@ -86,7 +87,10 @@ def survey_table(parts: Sequence[Any], columns: Any) -> Survey:
 
 def spelt_like(found: Array, classes: Array) -> Array:
     """A partition that holds only the classes 1 and 2 of 1, 2 and `other` has them as numbers."""
-    return found.astype(str).astype(object) if isinstance(classes[0], str) else found
+    if not isinstance(classes[0], str):
+        return found
+    texts = [number_text(own) if isinstance(own, float) else str(own) for own in found.tolist()]
+    return np.array(texts, object)
 
 
 def _glance(part: Part, n_cells: int, number: int) -> _Glance:
@@ -109,7 +113,10 @@ def _pass_on(notices: list[str]) -> None:
 
 
 def _count_classes(glances: list[_Glance]) -> tuple[Array, Array]:
-    model = max((glance.classes for glance in glances), key=lambda own: isinstance(own[0], str))
+    model = max(
+        (glance.classes for glance in glances),
+        key=lambda own: (isinstance(own[0], str), own.dtype != bool),
+    )
     found = [spelt_like(glance.classes, model) for glance in glances]
     classes = reduce(join_classes, found, model)
     totals = np.zeros((2, len(classes)))

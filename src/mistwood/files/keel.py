@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mistwood.errors import InputError, notify
+from mistwood.errors import InputError, NoRowsError, notify
 from mistwood.files.plain_numbers import as_numbers, as_plain_numbers
 from mistwood.files.table_file import LineError, TableFile, checked_name, refuse_cells
 
@@ -56,7 +56,7 @@ def read_keel(text: bytes, name: str) -> TableFile:
     is_row = (body != "") & ~body.str.starts_with("%")
     lines = np.flatnonzero(is_row.to_numpy()) + header.data_line + 1
     if not len(lines):
-        raise InputError("it has a header but no rows")
+        raise NoRowsError("it has a header but no rows")
     width = len(header.attributes)
     cells = _cells(body.filter(is_row), lines, width)
     frame = pl.DataFrame(

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
-from mistwood.errors import InputError, notify
+from mistwood.errors import InputError, notify, within
 from mistwood.files.table_file import LineError
 
 STANDARD_INPUT = "-"
@@ -46,7 +46,7 @@ def named_errors(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         joint = ", " if isinstance(error, LineError) else ": "
-        raise InputError(f"{name}{joint}{error}") from None
+        raise within(f"{name}{joint}", error) from None
 
 
 @contextmanager

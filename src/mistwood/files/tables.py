@@ -7,7 +7,7 @@ from typing import IO, Literal, overload
 
 import polars as pl
 
-from mistwood.errors import InputError
+from mistwood.errors import InputError, NoRowsError
 from mistwood.files.arff import read_arff
 from mistwood.files.arff_header import is_arff
 from mistwood.files.delimited import read_delimited
@@ -113,7 +113,7 @@ def read_pieces(
 
 def _check_rows(count: int) -> None:
     if not count:
-        raise InputError("it has a header but no rows")
+        raise NoRowsError("it has a header but no rows")
 
 
 def _pieces(

@@ -9,6 +9,7 @@ import numpy as np
 from mistwood.cells.labels import Labels
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
+from mistwood.errors import InputError
 from mistwood.trees.building import Sample
 from mistwood.trees.jit import Array
 
@@ -19,6 +20,8 @@ def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
     """What `class_weight` does to each class. `totals` are the sums of their sample weights."""
     if class_weight != "balanced":
         return np.array([(class_weight or {}).get(label, 1) for label in classes.tolist()], float)
+    if not np.isfinite(totals.sum()):
+        raise InputError("The sample weights are too large to add up. Scale them down.")
     divisors = np.maximum(totals, totals.mean() * 1e-300)  # so that no factor is infinite
     return np.divide(totals.mean(), divisors, out=np.zeros(len(totals)), where=totals > 0)
 
