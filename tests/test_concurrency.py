@@ -1,13 +1,17 @@
 import multiprocessing
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 from example_tables import lab_table
 
-from mistwood import InputError
+from mistwood import FuzzyForestClassifier, InputError, InputNotice
 from mistwood.estimators.catalogue import KINDS, estimator_class
+
+forks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
 
 
 @pytest.fixture(params=KINDS, scope="module")
@@ -31,20 +35,46 @@ def test_eight_threads_get_the_answers_of_one(case):
             np.testing.assert_array_equal(got, wanted)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_gets_the_same_answers_and_never_hangs(case):
-    model, tables, _ = case
-    plain = tables[-1].with_columns(lead="ph", site=np.array(["lake", "tap"] * 250))
-    wanted = model.predict_proba(plain)  # starts threads, which the child will not have
+def in_a_fork(work):
+    """The child's exit code."""
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child.start()
+    child.join(30)
+    child.kill()
+    return child.exitcode
+
+
+@forks
+def test_a_forked_child_gets_the_same_answers_notices_and_errors(case):
+    model, tables, answers = case
+    tables = [*tables, tables[-1].to_pandas()]
+    unseen, bad = (
+        tables[1].with_columns(site=pl.lit("moon")),
+        tables[1].with_columns(ph=pl.lit("x")),
+    )
 
     def compare():
-        np.testing.assert_array_equal(model.predict_proba(plain), wanted)
-        with pytest.raises(InputError, match="forked process"):
-            model.predict_proba(tables[-1])
+        for table, wanted in zip(tables, [*answers, answers[-1]], strict=True):
+            np.testing.assert_array_equal(model.predict_proba(table), wanted)
+        with pytest.warns(InputNotice, match="moon"):
+            model.predict(unseen)
+        with pytest.raises(InputError, match="row 1, column 'ph'"):
+            model.predict(bad)
 
-    child = multiprocessing.get_context("fork").Process(target=compare)
-    child.start()
-    child.join(10)
-    child.kill()
-    assert child.exitcode == 0
+    assert in_a_fork(compare) == 0
+
+
+@forks
+def test_a_forked_child_fits_on_long_columns_of_any_kind():
+    X, y = lab_table(30_000)
+    day = pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()) % 99)
+    X = X.with_columns(
+        day=day, text=day.dt.strftime("%d %B %Y"), kind=pl.col("site").cast(pl.Categorical)
+    )
+    model = FuzzyForestClassifier(3, random_state=0)
+    wanted = model.fit(X, y).predict_proba(X)
+    assert (
+        in_a_fork(lambda: np.testing.assert_array_equal(model.fit(X, y).predict_proba(X), wanted))
+        == 0
+    )

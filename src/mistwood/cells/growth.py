@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mistwood.cells import levels
 from mistwood.cells.declarations import read_declarations
+from mistwood.cells.forks import safe_after_fork
 from mistwood.cells.frames import ordered_levels
 from mistwood.cells.inference import widen_range
 from mistwood.cells.learning import infer_columns
@@ -20,6 +21,7 @@ from mistwood.cells.table import Cells, Shapes
 from mistwood.errors import CellError
 
 
+@safe_after_fork
 def grow_cells(
     X: Any, schema: Schema, columns: Mapping[Any, Any] | None = None
 ) -> tuple[Schema, Cells]:

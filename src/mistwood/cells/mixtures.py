@@ -1,18 +1,17 @@
 """Cells and labels that name several levels: `{red, white}` and `{0.7/red, 0.3/white}`."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from mistwood.cells.forks import refuse_after_fork
 from mistwood.cells.trapezoids import Floats
 
 Indices = NDArray[np.int64]
 
 BAD_WEIGHTS = "needs weights that are not negative, and at least one above 0."
-_MEMBER = r"(?s)^\s*(?:(?P<weight>-?[0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)\s*/)?\s*(?P<name>.*?)\s*$"
+_WEIGHT = re.compile(r"\s*(-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE]-?[0-9]+)?)\s*/")
 
 
 class Members(NamedTuple):
@@ -43,22 +42,14 @@ def split_sets(texts: list[str], sets: list[bool]) -> Members:
     names = [texts[at] for at in single.tolist()]
     if len(single) == len(texts):
         return Members(single, names, np.ones(len(single)))
-    refuse_after_fork()
-    owners = np.flatnonzero(marked)
-    members = (
-        pl.LazyFrame({"owner": owners, "text": [texts[at].strip()[1:-1] for at in owners]})
-        .with_columns(pl.col("text").str.split(","))
-        .explode("text")
-        .with_columns(pl.col("text").str.extract_groups(_MEMBER))
-        .unnest("text")
-        .with_columns(pl.col("weight").cast(pl.Float64).fill_null(1.0))
-        .collect()
-    )
-    return Members(
-        np.concatenate([single, members["owner"].to_numpy()]),
-        names + members["name"].to_list(),
-        np.concatenate([np.ones(len(single)), members["weight"].to_numpy()]),
-    )
+    owners, weights = single.tolist(), [1.0] * len(single)
+    for owner in np.flatnonzero(marked).tolist():
+        for member in texts[owner].strip()[1:-1].split(","):
+            weight = _WEIGHT.match(member)
+            owners.append(owner)
+            names.append(member[weight.end() if weight else 0 :].strip())
+            weights.append(float(weight[1]) if weight else 1.0)
+    return Members(np.array(owners, np.int64), names, np.array(weights))
 
 
 def badly_weighted(members: Members, n_texts: int) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ import numpy as np
 from mistwood.cells.companions import join_companions
 from mistwood.cells.dates import read_dates
 from mistwood.cells.few_rows import FEW_ROWS, read_common, read_obvious
+from mistwood.cells.forks import safe_after_fork
 from mistwood.cells.frames import Frame, ordered_levels
 from mistwood.cells.learning import learn_schema
 from mistwood.cells.levels import read_levels
@@ -23,6 +24,7 @@ _UNKNOWN_LEVELS = ("missing", "error")
 _UNSEEN = 'names a level not seen in training. With unknown_levels="missing" it counts as missing.'
 
 
+@safe_after_fork
 def learn_cells(X: Any, columns: Mapping[Any, Any] | None = None) -> tuple[Schema, Cells]:
     """Work out how to read a table, and read it. `columns` overrides what would be inferred."""
     sources = open_sources(X)
@@ -30,6 +32,7 @@ def learn_cells(X: Any, columns: Mapping[Any, Any] | None = None) -> tuple[Schem
     return schema, read_sources(sources, schema, "error")
 
 
+@safe_after_fork
 def read_cells(X: Any, schema: Schema, unknown_levels: str = "missing") -> Cells:
     """Read a table as the schema says, taking its columns by position.
 
