@@ -12,6 +12,7 @@ import mistwood
 from mistwood.cells.reading import learn_cells
 from mistwood.cli import main
 from mistwood.cli.declarations import gather_declarations
+from mistwood.cli.options import Declaring
 from mistwood.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
@@ -75,4 +76,4 @@ def test_flags_say_what_the_file_says(tmp_path, capsys):
 @pytest.mark.parametrize("line", ["grade.order=low,high", "grade=3"])
 def test_a_mistaken_flag_shows_an_example(line):
     with pytest.raises(InputError, match="as in"):
-        gather_declarations(None, None, None, None, None, [line])
+        gather_declarations(Declaring(declare=[line]))

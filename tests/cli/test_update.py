@@ -1,6 +1,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import mistwood
 from mistwood.cli.classes import as_classes
+from mistwood.cli.options import Reading
 from mistwood.cli.update import update
 
 pytestmark = pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
@@ -81,7 +83,7 @@ def test_two_updates_at_once_lose_neither_batch(wells, feed, monkeypatch):
     wells[40:50].write_csv("a.csv")
     wells[50:].write_csv("b.csv")
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(update, [Path("m")] * 2, ["a.csv", "b.csv"]))
+        list(pool.map(partial(update, reading=Reading()), [Path("m")] * 2, ["a.csv", "b.csv"]))
     assert len(mistwood.load("m").model_.memory.rows) == 60
 
 

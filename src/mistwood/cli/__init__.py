@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
+from mistwood.cli.bundles import unbundled
 from mistwood.cli.compare import compare
 from mistwood.cli.compiling import compilation_notice
 from mistwood.cli.degrade import degrade
@@ -28,7 +29,7 @@ app = typer.Typer(
 )
 for command in (inspect, train, update, predict, explain, evaluate, report, compare, degrade):
     runs_kernels = command not in (inspect, degrade)
-    app.command()(compilation_notice()(command) if runs_kernels else command)
+    app.command()(unbundled(compilation_notice()(command) if runs_kernels else command))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

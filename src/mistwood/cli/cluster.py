@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from mistwood.cli.options import Reading
 from mistwood.errors import InputError, InputNotice, NoRowsError, notify
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from mistwood.cli.answers import Answerer
     from mistwood.dask.parts import Part
     from mistwood.files.table_file import TableFile
-
-Reading = tuple[Any, ...]  # the encoding, separator, decimal mark and sheet
 
 _RECORDING = Lock()  # warning filters belong to the process, and a worker may have many threads
 
@@ -86,8 +85,8 @@ def _first_rows(files: list[str], reading: Reading) -> "TableFile":
     with warnings.catch_warnings(action="ignore", category=InputNotice):  # a worker repeats them
         for file in files[:-1]:
             with suppress(NoRowsError):
-                return next(read_data_in_pieces(file, *reading))
-        return next(read_data_in_pieces(files[-1], *reading))
+                return next(read_data_in_pieces(file, reading))
+        return next(read_data_in_pieces(files[-1], reading))
 
 
 def answer_files(
@@ -124,7 +123,7 @@ def _read_part(
 
     try:
         with _notices_about(file) as notices:
-            table = read_data(file, *reading)
+            table = read_data(file, reading)
             rows = split_target(file, table, target, declared, learning=is_first)
     except NoRowsError:
         return Part(
@@ -140,7 +139,7 @@ def _answer_file(
 
     try:
         with _notices_about(file) as notices:
-            frames = list(answerer.answers(file, read_data_in_pieces(file, *reading)))
+            frames = list(answerer.answers(file, read_data_in_pieces(file, reading)))
     except NoRowsError:
         return [], [f"{file}: left out, having no row"]
     return frames, notices

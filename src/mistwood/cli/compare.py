@@ -47,16 +47,9 @@ def compare(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw accuracy against damage: PNG, SVG or PDF.")
     ] = None,
-    columns: options.ColumnsFile = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    numeric: options.Numeric = None,
-    group: options.Group = None,
-    declare: options.Declare = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    declaring: options.Declaring,
+    reading: options.Reading,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
@@ -67,11 +60,9 @@ def compare(
     if plot:
         if plot.suffix.lower() not in _PICTURES:
             raise BadParameter(f"--plot takes a name that ends in {', '.join(_PICTURES)}")
-        check_output(plot, *files, columns)
-    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
-    tables = {
-        data: read_data(data, encoding, separator, decimal, sheet) for data in dict.fromkeys(files)
-    }
+        check_output(plot, *files, declaring.file)
+    declared = gather_declarations(declaring)
+    tables = {data: read_data(data, reading) for data in dict.fromkeys(files)}
     labelled = {
         data: _labelled(data, table, target, _about(table, declared, tables))
         for data, table in tables.items()

@@ -9,7 +9,7 @@ import polars as pl
 
 from mistwood.cells.schema import Schema
 from mistwood.cli.messages import suggestion
-from mistwood.cli.options import DecimalMark
+from mistwood.cli.options import DecimalMark, Reading
 from mistwood.errors import CellError, InputError, within
 from mistwood.files.source import source_name
 from mistwood.files.table_file import TableFile
@@ -18,34 +18,17 @@ from mistwood.files.tables import read_pieces, read_table
 _MARKS = {DecimalMark.point: ".", DecimalMark.comma: ",", None: None}
 
 
-def read_data(
-    data: str,
-    encoding: str | None,
-    separator: str | None,
-    decimal: DecimalMark | None,
-    sheet: str | None,
-) -> TableFile:
-    """Read DATA under the reading options."""
-    return read_table(
-        data,
-        encoding=encoding,
-        separator=separator,
-        decimal=_MARKS[decimal],
-        sheet=sheet,
-        details=True,
-    )
+def read_data(data: str, reading: Reading) -> TableFile:
+    return read_table(data, **_keywords(reading), details=True)
 
 
-def read_data_in_pieces(
-    data: str,
-    encoding: str | None,
-    separator: str | None,
-    decimal: DecimalMark | None,
-    sheet: str | None,
-) -> Iterator[TableFile]:
-    """Read DATA under the reading options, without holding all of a large file."""
-    mark = _MARKS[decimal]
-    return read_pieces(data, encoding=encoding, separator=separator, decimal=mark, sheet=sheet)
+def read_data_in_pieces(data: str, reading: Reading) -> Iterator[TableFile]:
+    """Without holding all of a large file."""
+    return read_pieces(data, **_keywords(reading))
+
+
+def _keywords(reading: Reading) -> dict[str, Any]:
+    return reading._asdict() | {"decimal": _MARKS[reading.decimal]}
 
 
 @contextmanager

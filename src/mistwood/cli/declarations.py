@@ -1,22 +1,16 @@
 """From a `--columns` file and the column flags to the estimators' `columns=`."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mistwood.cli.options import Declaring
 from mistwood.errors import InputError
 
 
-def gather_declarations(
-    file: Path | None,
-    ignore: Sequence[str] | None,
-    categorical: Sequence[str] | None,
-    numeric: Sequence[str] | None,
-    group: str | None,
-    declare: Sequence[str] | None = None,
-) -> dict[str, Any]:
+def gather_declarations(declaring: Declaring) -> dict[str, Any]:
     """One declaration per column. A type flag replaces the file's, and `--declare` adds to it."""
+    file, ignore, categorical, numeric, group, declare = declaring
     flags = {
         "ignore": ignore,
         "categorical": categorical,

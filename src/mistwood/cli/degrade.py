@@ -33,16 +33,9 @@ def degrade(
     wrong_labels: Annotated[float, _share("labels to change")] = 0,
     target: options.Target = None,
     seed: options.Seed = 0,
-    columns: options.ColumnsFile = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    numeric: options.Numeric = None,
-    group: options.Group = None,
-    declare: options.Declare = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    declaring: options.Declaring,
+    reading: options.Reading,
 ) -> None:
     """Write a copy of a table with seeded damage, as CSV."""
     from mistwood.cli.data import errors_in, read_data
@@ -61,9 +54,9 @@ def degrade(
         raise BadParameter("name some damage, such as --missing 0.3")
     if outlier_severity is not None:
         damage["outlier_severity"] = outlier_severity
-    output = checked_csv_output(output, data, columns)
-    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
-    table = read_data(data, encoding, separator, decimal, sheet)
+    output = checked_csv_output(output, data, declaring.file)
+    declared = gather_declarations(declaring)
+    table = read_data(data, reading)
     rows = split_target(data, table, choose_target(table, target), declared, bool(wrong_labels))
     if table.weights is not None:
         notify("CSV has no row weights, so they are left out")

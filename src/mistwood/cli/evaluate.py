@@ -39,16 +39,9 @@ def evaluate(
     settings: options.Settings = None,
     class_weight: options.ClassWeight = None,
     threshold: options.Threshold = None,
-    columns: options.ColumnsFile = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    numeric: options.Numeric = None,
-    group: options.Group = None,
-    declare: options.Declare = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    declaring: options.Declaring,
+    reading: options.Reading,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
@@ -60,7 +53,7 @@ def evaluate(
     if len(files) > 2:
         raise InputError(f"evaluate takes DATA, or MODEL and DATA, not {len(files)} files")
     data, saved = files[-1], len(files) == 2
-    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
+    declared = gather_declarations(declaring)
     if saved and any((folds, repeats, time, batch_size, kind, settings, class_weight, declared)):
         raise InputError(
             "a saved model is scored as it is; --folds, --repeats, --time, --batch-size, "
@@ -68,7 +61,7 @@ def evaluate(
         )
     if batch_size and (folds or repeats):
         raise InputError("--batch-size makes one pass, so it excludes --folds and --repeats")
-    table = read_data(data, encoding, separator, decimal, sheet)
+    table = read_data(data, reading)
     if saved:
         model = with_combiner(mistwood.load(files[0]), combiner)
         rows = split_for_model(data, table, target, model)

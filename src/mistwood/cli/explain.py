@@ -1,9 +1,8 @@
 """`mistwood explain`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import mistwood
 from mistwood.cli import options
@@ -20,22 +19,20 @@ Summary = tuple[str, dict[str, Any]]
 
 
 def explain(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
+    model_file: options.ModelFile,
     data: options.Data,
     row: Annotated[
         int | None, Option(min=1, metavar="N", help="Explain this row, counted from 1.")
     ] = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's rules, or why it answers one row as it does."""
     from mistwood.cli.data import columns_for, errors_in, read_data
 
     model = mistwood.load(model_file)
-    table = read_data(data, encoding, separator, decimal, sheet)
+    table = read_data(data, reading)
     with errors_in(data, table):
         X = columns_for(model, table.frame)
         text, facts = _whole_model(model, X) if row is None else _one_row(model, X, row)

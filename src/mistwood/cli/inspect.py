@@ -13,16 +13,9 @@ from mistwood.errors import InputError
 
 def inspect(
     data: options.Data,
-    columns: options.ColumnsFile = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    numeric: options.Numeric = None,
-    group: options.Group = None,
-    declare: options.Declare = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    declaring: options.Declaring,
+    reading: options.Reading,
     as_json: options.Json = False,
     as_toml: Annotated[
         bool, Option("--toml", help="Print a file for --columns, to start from.")
@@ -33,8 +26,8 @@ def inspect(
 
     if as_json and as_toml:
         raise InputError("give either --json or --toml")
-    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
-    table = read_data(data, encoding, separator, decimal, sheet)
+    declared = gather_declarations(declaring)
+    table = read_data(data, reading)
     with errors_in(data, table):
         inspection = mistwood.inspect(table.frame, columns=declared)
     text = inspection.to_toml() if as_toml else str(inspection)

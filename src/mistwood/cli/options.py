@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from typer import Argument, Option
 
@@ -21,39 +21,52 @@ Data = Annotated[
         help="A CSV, TSV, Excel, Parquet, ARFF or KEEL file, or - for standard input.",
     ),
 ]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The file's encoding, such as cp1250 or shift_jis.")
-]
-Separator = Annotated[
-    str | None, Option(metavar="CHAR", help="What parts the cells: a character, tab or space.")
-]
-Decimal = Annotated[DecimalMark | None, Option(help="The file's decimal mark.")]
-Sheet = Annotated[
-    str | None, Option(metavar="NAME", help="A workbook's sheet, by name or position from 1.")
-]
-
 Target = Annotated[
     str | None,
     Option(metavar="COL", help="The column to predict. By default, the last one."),
 ]
-ColumnsFile = Annotated[
-    Path | None, Option("--columns", metavar="FILE", help="A TOML file of column declarations.")
-]
-Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")]
-Categorical = Annotated[
-    list[str] | None, Option(metavar="COL", help="Read a column as levels. Repeatable.")
-]
-Numeric = Annotated[
-    list[str] | None, Option(metavar="COL", help="Read a column as numbers. Repeatable.")
-]
-Declare = Annotated[
-    list[str] | None,
-    Option(metavar="COL.KEY=VALUE", help="A line of a --columns file, in TOML. Repeatable."),
-]
-Group = Annotated[
-    str | None,
-    Option(metavar="COL", help="A key, such as a patient, whose rows stay in one fold."),
-]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")]
+
+
+class Reading(NamedTuple):
+    """How a table file is read."""
+
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's encoding, such as cp1250 or shift_jis.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="CHAR", help="What parts the cells: a character, tab or space.")
+    ] = None
+    decimal: Annotated[DecimalMark | None, Option(help="The file's decimal mark.")] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="A workbook's sheet, by name or position from 1.")
+    ] = None
+
+
+class Declaring(NamedTuple):
+    """What is declared about its columns."""
+
+    file: Annotated[
+        Path | None, Option("--columns", metavar="FILE", help="A TOML file of column declarations.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")
+    ] = None
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL", help="Read a column as levels. Repeatable.")
+    ] = None
+    numeric: Annotated[
+        list[str] | None, Option(metavar="COL", help="Read a column as numbers. Repeatable.")
+    ] = None
+    group: Annotated[
+        str | None,
+        Option(metavar="COL", help="A key, such as a patient, whose rows stay in one fold."),
+    ] = None
+    declare: Annotated[
+        list[str] | None,
+        Option(metavar="COL.KEY=VALUE", help="A line of a --columns file, in TOML. Repeatable."),
+    ] = None
+
 
 Kind = Annotated[
     str | None,

@@ -1,9 +1,8 @@
 """`mistwood predict`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from mistwood.cli import options
 from mistwood.cli.cluster import answer_files, matching_files, on_cluster
@@ -11,7 +10,7 @@ from mistwood.cli.output import checked_csv_output, write_pieces
 
 
 def predict(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
+    model_file: options.ModelFile,
     data: options.Data,
     output: options.CsvOutput = None,
     ids: Annotated[
@@ -20,10 +19,8 @@ def predict(
     ] = None,
     combiner: options.Combiner = None,
     threshold: options.Threshold = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    reading: options.Reading,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Write a prediction and each class's probability, as CSV."""
@@ -31,11 +28,11 @@ def predict(
     from mistwood.cli.data import read_data_in_pieces
     from mistwood.files.model_file import read_model
 
-    files, reading = matching_files(data, scheduler), (encoding, separator, decimal, sheet)
+    files = matching_files(data, scheduler)
     output = checked_csv_output(output, model_file, *files)
     answerer = Answerer(read_model(model_file), combiner, threshold, ids or ())
     if scheduler is None:
-        write_pieces(answerer.answers(data, read_data_in_pieces(data, *reading)), output)
+        write_pieces(answerer.answers(data, read_data_in_pieces(data, reading)), output)
     else:
         with on_cluster(scheduler):
             write_pieces(answer_files(answerer, files, reading), output)

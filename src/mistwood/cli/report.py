@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def report(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A saved model.")],
+    model_file: options.ModelFile,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")],
     data: Annotated[
         str | None, Argument(metavar="[DATA]", help="Labelled rows, for quality and doubts.")
@@ -27,10 +27,8 @@ def report(
         int, Option(min=0, metavar="N", help="The most doubtful rows to show. 0 shows no row.")
     ] = 20,
     target: options.Target = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Describe a saved model in one HTML file."""
     from mistwood.cli.data import errors_in, read_data
@@ -43,7 +41,7 @@ def report(
     if data is None:
         page = mistwood.report(model)
     else:
-        table = read_data(data, encoding, separator, decimal, sheet)
+        table = read_data(data, reading)
         rows = split_for_model(data, table, target, model)
         with errors_in(data, rows.table):
             page = mistwood.report(

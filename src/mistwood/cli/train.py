@@ -10,7 +10,7 @@ from typer import Option
 
 import mistwood
 from mistwood.cli import options
-from mistwood.cli.cluster import Reading, matching_files, on_cluster, train_on_files
+from mistwood.cli.cluster import matching_files, on_cluster, train_on_files
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.messages import print_summary
 from mistwood.cli.models import build_model
@@ -31,16 +31,9 @@ def train(
     seed: options.Seed = 0,
     settings: options.Settings = None,
     class_weight: options.ClassWeight = None,
-    columns: options.ColumnsFile = None,
-    ignore: options.Ignore = None,
-    categorical: options.Categorical = None,
-    numeric: options.Numeric = None,
-    group: options.Group = None,
-    declare: options.Declare = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    declaring: options.Declaring,
+    reading: options.Reading,
     scheduler: options.Scheduler = None,
     shard_rows: Annotated[
         int | None,
@@ -52,11 +45,10 @@ def train(
     from mistwood.cli.target import keep_missing_labels
 
     files = matching_files(data, scheduler)
-    check_output(output, *files, columns)
+    check_output(output, *files, declaring.file)
     if shard_rows and scheduler is None:
         raise InputError("--shard-rows goes with --scheduler")
-    declared = gather_declarations(columns, ignore, categorical, numeric, group, declare)
-    reading = encoding, separator, decimal, sheet
+    declared = gather_declarations(declaring)
     build = partial(
         build_model,
         kind,
@@ -80,7 +72,7 @@ def train(
 
 def _train_here(
     data: str,
-    reading: Reading,
+    reading: options.Reading,
     target: str | None,
     declared: Mapping[str, Any],
     build: Callable[..., Any],
@@ -89,7 +81,7 @@ def _train_here(
     from mistwood.cli.data import errors_in, read_data
     from mistwood.cli.target import choose_target, split_target
 
-    table = read_data(data, *reading)
+    table = read_data(data, reading)
     rows = split_target(data, table, choose_target(table, target), declared)
     model = build(columns=rows.columns, classes=rows.classes)
     with errors_in(data, rows.table):

@@ -44,10 +44,8 @@ def update(
     skip_matching: Annotated[
         bool, Option("--skip-matching", help="Also skip rows that equal kept ones, in any order.")
     ] = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
+    *,
+    reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
     """Teach a saved model new rows, skipping batches that it has learnt."""
@@ -59,7 +57,7 @@ def update(
         raise BadParameter("--learn-all and --skip-matching exclude each other")
     if data is None and not full:
         raise BadParameter("give DATA to learn, or --full to regrow from the kept rows")
-    table = None if data is None else read_data(data, encoding, separator, decimal, sheet)
+    table = None if data is None else read_data(data, reading)
     with _locked(model_file):
         model = _load_incremental(model_file)
         facts = {"model": str(model_file), **_NOTHING_LEARNT, "regrown": full}
