@@ -76,6 +76,8 @@ def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scale
     linear = np.clip(_standardised(knots, linear, 1e-30), -4, 4)
     blend = LINEAR_SHARE * linear + (1 - LINEAR_SHARE) * _standardised(knots, knots.score, 0.2)
     knots.score[:] = _standardised(knots, blend, 0.2)
+    for part in (knots.score, knots.at, knots.after):
+        part[:] = part.astype(np.float32)  # all that trees read, and much smaller in a file
     return Scales(knots)
 
 

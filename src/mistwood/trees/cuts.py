@@ -97,6 +97,13 @@ def cuts_across(scratch: Scratch, count: int) -> Lanes:
 
 
 @inline
+def _shortened(width: float) -> Number:
+    """Rounded to eight bits by Veltkamp's split. The rest is noise that a file cannot compress."""
+    stretched = f32(width) * f32(2**16 + 1)
+    return stretched - (stretched - f32(width))
+
+
+@inline
 def shape_ramp(test: Record, scratch: Scratch, count: int, cut: float, fuzziness: float) -> None:
     """Make `test` a ramp in the middle of the gap around `cut`, among the gathered values."""
     unders, overs = fill(-1e30), fill(1e30)
@@ -113,5 +120,5 @@ def shape_ramp(test: Record, scratch: Scratch, count: int, cut: float, fuzziness
     scale = math.sqrt(max(squares / weight - (moment / weight) ** 2, f32(1e-12)))
     middle = under + f32(0.5) * (over - under)
     test.kind, test.cut, test.share = RAMP, middle if middle < over else under, second / weight
-    test.scale, test.half_width = scale, fuzziness * scale
+    test.scale, test.half_width = _shortened(scale), _shortened(fuzziness * scale)
     test.first_branch = test.stop_branch = 0
