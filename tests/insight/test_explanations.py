@@ -108,3 +108,13 @@ def test_most_flipped_labels_are_in_the_top_tenth_of_doubts():
     given = mistwood.degrade(X, y, wrong_labels=0.1)[1]
     top = mistwood.doubtful_rows(FuzzyForestClassifier(), X, given)["row"][: len(y) // 10 + 1]
     assert (given != y)[top].sum() >= 0.8 * (given != y).sum()
+
+
+def test_the_arguments_for_shap_add_up_to_the_probabilities():
+    X, y = lab_table(60)
+    model = mistwood.FuzzyForestClassifier(3, random_state=0).fit(X, y)
+    parts = mistwood.explain(model, X).to_shap()
+    total = parts["base_values"] + parts["values"].sum(axis=1)
+    np.testing.assert_allclose(total, model.predict_proba(X), atol=1e-5)
+    assert parts["values"].shape == (60, len(parts["feature_names"]), len(parts["output_names"]))
+    assert parts["data"].shape == parts["values"].shape[:2]

@@ -16,6 +16,7 @@ from mistwood.cells.labels import Labels, read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Schema
 from mistwood.errors import CellError, InputError, InputNotice
+from mistwood.estimators.weights import read_weights
 from mistwood.experiments.folds import (
     Fold,
     Rows,
@@ -141,9 +142,7 @@ def check_lengths(X: Any, **per_row: Any) -> None:
 def _read_weights(sample_weight: Any) -> Weights:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
-        raise CellError(int(bad[0]), "sample_weight", weights[bad[0]].item(), "is not 0 or more")
+    weights: NDArray[np.float64] = read_weights(sample_weight, len(sample_weight))
     if not weights.any():
         raise InputError("every sample_weight is 0, so there is nothing to score")
     return weights

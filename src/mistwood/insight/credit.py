@@ -16,8 +16,8 @@ def prior(model: Model) -> Array:
     """The class shares at the trees' roots: the answer before any column is looked at."""
     shares = np.zeros(len(model.classes))
     for tree, weight in zip(model.forest.trees, model.voting.weights, strict=True):
-        root = tree.tallies[: tree.nodes["first_tally"][1]]
-        shares[root["label"]] += weight * root["weight"].astype(float) / root["weight"].sum()
+        root = tree.class_weights(0, len(shares))
+        shares += weight * root / root.sum()
     return shares / shares.sum()
 
 

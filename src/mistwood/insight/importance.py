@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from mistwood.cells.labels import read_labels
 from mistwood.cells.table import Cells, Entries, in_order
 from mistwood.experiments.evaluation import check_lengths
 from mistwood.experiments.folds import make_folds, require_count, take_rows
-from mistwood.experiments.predictions import find_class, try_model
+from mistwood.experiments.predictions import find_class, seeded_clone, try_model
 from mistwood.insight.explanation import fitted_model
 from mistwood.trees.jit import Array
 
@@ -65,11 +64,9 @@ def unseen_probabilities(model: Any, X: Any, y: Any) -> Array:
 
     A fuzzy forest is fitted once and votes out of bag. The others are cross-validated.
     """
-    labels, copy = read_labels(y), clone(model)
+    labels, copy = read_labels(y), seeded_clone(model, 0)
     plain = {"incremental": False, "window": None, "oob_score": True, "verbose": 0}
     copy.set_params(**{name: value for name, value in plain.items() if hasattr(copy, name)})
-    if getattr(copy, "random_state", 0) is None:
-        copy.set_params(random_state=0)
     if hasattr(copy, "oob_score"):
         return copy.fit(X, y).oob_decision_function_
     chances = np.empty((len(labels), len(labels.classes)))

@@ -10,7 +10,7 @@ from mistwood.progress import meter
 from mistwood.threads import run_watched
 from mistwood.trees.building import Builder, Site
 from mistwood.trees.jit import Array
-from mistwood.trees.layout import BRANCH, NODE, TALLY, TEST, Forest, Tree
+from mistwood.trees.layout import NO_TREE, Forest, Tree
 from mistwood.trees.level_gains import Codes, make_counter
 from mistwood.trees.lookahead import DONE, STOP, TASK, Trials
 from mistwood.trees.rlid3_grower import JOB, Workshop, grow
@@ -23,8 +23,6 @@ MOST_COUNTS = 100_000_000  # one column's levels × classes
 # In cells read: work worth sharing among threads, and work long enough to watch for Ctrl-C.
 SHARED_WORK = 100_000
 LONG_WORK = 10_000_000
-
-_NO_TREE = Tree(*(np.empty(0, part) for part in (NODE, TEST, TALLY, BRANCH)))
 
 
 class Exam:
@@ -103,7 +101,7 @@ class Members:
         self._signals[:] = 0
 
         def grow_member(member: int) -> Tree:
-            items, last = self._items[member], old.trees[member] if old else _NO_TREE
+            items, last = self._items[member], old.trees[member] if old else NO_TREE
             tree = self._builders[member].build(
                 lambda site: grow(
                     site,

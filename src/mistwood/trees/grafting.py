@@ -5,7 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from mistwood.trees.jit import Array
-from mistwood.trees.layout import BRANCH, LEAF, MULTIWAY, NODE, TALLY, TEST, Tree, join_records
+from mistwood.trees.layout import (
+    LEAF,
+    MULTIWAY,
+    NO_TREE,
+    NODE,
+    TALLY,
+    Tree,
+    join_records,
+)
 from mistwood.trees.packing import link_trees
 
 
@@ -52,13 +60,12 @@ def _sum_upward(trunk: Tree, subtrees: Mapping[int, Tree], n_classes: int) -> Ar
 
 
 # A piece is a stretch of each of a tree's arrays, in which a node counts its tallies.
-_EMPTY = Tree(*(np.empty(0, kind) for kind in (NODE, TEST, TALLY, BRANCH)))
 
 
 def _node_piece(weights: Array, is_leaf: bool) -> Tree:
     tallies = np.array([(label, weights[label]) for label in np.flatnonzero(weights)], TALLY)
     nodes = np.array([(LEAF if is_leaf else 0, len(tallies), 0, 0)], NODE)
-    return _EMPTY._replace(nodes=nodes, tallies=tallies)
+    return NO_TREE._replace(nodes=nodes, tallies=tallies)
 
 
 def _test_piece(trunk: Tree, node: int, children: list[int]) -> Tree:
@@ -68,7 +75,7 @@ def _test_piece(trunk: Tree, node: int, children: list[int]) -> Tree:
         branches = branches[np.array(children) - test["child"]]
         branches["child"] = np.arange(len(children))
         test["stop_branch"] = test["first_branch"] + len(children)
-    return _EMPTY._replace(tests=np.array([test]), branches=branches)
+    return NO_TREE._replace(tests=np.array([test]), branches=branches)
 
 
 def _below_root(subtree: Tree) -> Tree:

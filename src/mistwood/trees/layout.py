@@ -71,6 +71,9 @@ class Tree(NamedTuple):
         return np.bincount(tallies["label"], tallies["weight"], n_classes)
 
 
+NO_TREE = Tree(*(np.empty(0, kind) for kind in (NODE, TEST, TALLY, BRANCH)))
+
+
 def join_records(parts: Sequence[Array]) -> Array:
     """A copy made as bytes: NumPy copies records field by field, several times slower."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
