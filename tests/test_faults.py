@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 
 import mistwood
+from mistwood.threads import run_all
+from mistwood.trees.building import HALT, LONG_ITEMS, Builder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -107,3 +109,22 @@ def test_two_updates_at_once_lose_neither_batch():
     errors = [child.communicate()[1] for child in children]
     assert [child.returncode for child in children] == [0, 0], errors
     assert len(mistwood.load("m").model_.memory.rows) == 300
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_reaches_a_tree_that_is_still_growing(threads):
+    def grow_until_halted(site):
+        deadline = time.monotonic() + 10
+        while not site.used[HALT] and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return True
+
+    def build(_):
+        return Builder(LONG_ITEMS, 0).build(grow_until_halted)
+
+    before, began = signal.signal(signal.SIGALRM, signal.default_int_handler), time.monotonic()
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    with pytest.raises(KeyboardInterrupt):
+        list(run_all(build, range(4), threads))
+    signal.signal(signal.SIGALRM, before)
+    assert time.monotonic() - began < 5

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -66,15 +66,21 @@ def run_all(
     if threads == 1 or len(tasks) <= 1:
         yield from map(work, tasks)
         return
-    pool, ahead = _pool(threads), deque[Future[Result]]()
+    pool, ahead, abandoned = _pool(threads), deque[Future[Result]](), threading.Event()
+
+    def do(task: Task) -> Result:
+        _own.abandoned = abandoned
+        return work(task)
+
     try:
         for task in tasks:
-            ahead.append(pool.submit(work, task))
+            ahead.append(pool.submit(do, task))
             if len(ahead) > 4 * threads:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
     finally:
+        abandoned.set()
         wait([future for future in ahead if not future.cancel()])
 
 
@@ -103,3 +109,13 @@ def run_watched(
     finally:
         stop()
         pool.shutdown(cancel_futures=True)
+
+
+def run_long(work: Callable[[], Result], stop: Callable[[], None]) -> Result:
+    """Run one long kernel, and `stop` it on Ctrl-C, also from within a task of `run_all`."""
+
+    def look() -> None:
+        if hasattr(_own, "abandoned") and _own.abandoned.is_set():
+            raise CancelledError
+
+    return run_watched(lambda _: work(), [None], 1, look, stop)[0]

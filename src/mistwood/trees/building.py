@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mistwood.errors import InputError
+from mistwood.threads import run_long
 from mistwood.trees.descent import TOO_SOFT, VISIT
 from mistwood.trees.jit import Array, Number, i64, index, inline
 from mistwood.trees.layout import BRANCH, LEAF, MULTIWAY, NODE, TALLY, TEST, Tree, join_records
 from mistwood.trees.routing import UNLISTED, Entries, make_entries, put
 
-NODES, TESTS, TALLIES, BRANCHES = range(4)
+NODES, TESTS, TALLIES, BRANCHES, HALT = range(5)
+LONG_ITEMS = 100_000  # a tree on so many is watched for Ctrl-C
 MOST_NODES = 10_000_000  # or 64 per row, if that is more
 
 
@@ -31,7 +33,7 @@ class Site(NamedTuple):
     """
 
     tree: Tree
-    used: Array  # how much of each of the tree's arrays is filled
+    used: Array  # how much of each of the tree's arrays is filled, and whether to HALT
     run_stop: Array
     pending: Array
     entries: Entries
@@ -64,7 +66,7 @@ class Builder:
         )
         return Site(
             tree,
-            np.zeros(4, np.int64),
+            np.zeros(5, np.int64),
             np.empty(4 * size, np.int64),
             np.empty(size, VISIT),
             make_entries(4 * size),
@@ -72,12 +74,19 @@ class Builder:
             np.full(self._n_levels + 1, UNLISTED, np.int32),
         )
 
+    def _run(self, grow: Callable[[Site], bool]) -> bool:
+        site = self._site
+        if self._n_items < LONG_ITEMS:
+            return grow(site)
+        site.used[HALT] = 0
+        return run_long(lambda: grow(site), stop=lambda: site.used[HALT:].fill(1))
+
     def build(self, grow: Callable[[Site], bool]) -> Tree:
-        while not grow(self._site):
+        while not self._run(grow):
             if self._room * self._n_items > max(MOST_NODES, 64 * self._n_items):
                 raise InputError(TOO_SOFT)
             self._site = self._make_site(2 * self._room)
-        filled = zip(self._site.tree, self._site.used.tolist(), strict=True)
+        filled = zip(self._site.tree, self._site.used[:HALT].tolist(), strict=True)
         return Tree(*(join_records([part[:n]]) for part, n in filled))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from mistwood.trees.branching import FULL, GOLDEN, Parts, branch, make_parts
 from mistwood.trees.building import (
     BRANCHES,
+    HALT,
     NODES,
     TALLIES,
     Runs,
@@ -180,7 +181,7 @@ def grow(
         n_columns += features.n_levels[column] > 1
     note(site.pending, 0, 0, 0, plant(site, sample))
     n_pending, parts = 1, desk.parts
-    while n_pending:
+    while n_pending and not site.used[HALT]:
         n_pending -= 1
         at, start, stop = (
             site.pending[n_pending].node,

@@ -4,6 +4,7 @@ import numpy as np
 
 from mistwood.trees.building import (
     BRANCHES,
+    HALT,
     NODES,
     TALLIES,
     TESTS,
@@ -114,7 +115,7 @@ def grow(
         scratch.noise[at] = uniform(scratch.state)
     note(site.pending, 0, 0, 0, plant(site, sample))
     n_pending = 1
-    while n_pending:
+    while n_pending and not site.used[HALT]:
         n_pending -= 1
         visit = site.pending[index(n_pending)]
         node, stop = site.tree.nodes[index(visit.node)], i64(visit.stop)
