@@ -42,7 +42,7 @@ def assert_same(left, right):
         TABLE.to_pandas().convert_dtypes(),
         TABLE.to_pandas(use_pyarrow_extension_array=True),
         TABLE.to_pandas().to_numpy(),
-        TABLE.to_pandas().to_numpy().astype(str),
+        TABLE.to_pandas().to_numpy(na_value=np.nan).astype(str),
         TABLE.cast(pl.String),
         TABLE.rows(),
     ],

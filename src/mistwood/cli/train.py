@@ -1,6 +1,5 @@
 """`mistwood train`."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -92,16 +91,15 @@ def _train_here(
 
 
 def _facts(model: Any, output: Path, rows: int) -> dict[str, Any]:
-    # Out of bag, a row is judged by trees that saw the rest of its group, which flatters them.
-    grouped = model.schema_.group is not None
-    accuracy = math.nan if grouped else float(getattr(model, "oob_score_", math.nan))
+    from mistwood.estimators.forest import stored_accuracy
+
     return {
         "model": str(output),
         "target": model.target_name_,
         "rows": rows,
         "columns": list(model.schema_.needed),
         "classes": model.classes_.tolist(),
-        "oob_accuracy": None if math.isnan(accuracy) else accuracy,
+        "oob_accuracy": stored_accuracy(model),
     }
 
 

@@ -14,6 +14,7 @@ from mistwood.cells.frames import column_names
 from mistwood.cells.labels import Labels, join_classes, read_labels
 from mistwood.cells.reading import learn_cells, read_cells
 from mistwood.cells.schema import Schema
+from mistwood.cells.series import is_pandas
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError, notify
 from mistwood.estimators.parameters import check_parameters
@@ -41,6 +42,15 @@ def _check_lengths(n_rows: int, labels: Labels) -> None:
         raise InputError(
             f"X and y have inconsistent numbers of samples: {n_rows} and {len(labels)}."
         )
+
+
+def _other_names(given: list[str], names: list[str]) -> InputError:
+    lacking, extra = sorted({*names} - {*given}), sorted({*given} - {*names})
+    problems = [
+        f"{what}: {own[:5]}" for what, own in (("Missing", lacking), ("Unseen", extra)) if own
+    ]
+    problem = ". ".join(problems) or "They must be in the same order"
+    return InputError(f"The feature names should match those passed during fit. {problem}.")
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
@@ -159,8 +169,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
     def _check_names(self, X: Any) -> None:
         schema = self.current_model().schema
         names = list(schema.names) if hasattr(self, "feature_names_in_") else None
-        if column_names(X) != names:
-            validate_data(self, X, reset=False, skip_check_array=True)
+        if (given := column_names(X)) == names:
+            return
+        if given and names and not is_pandas(X, "DataFrame"):
+            raise _other_names(given, names)  # an older scikit-learn sees no names in these
+        validate_data(self, X, reset=False, skip_check_array=True)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`, for each row."""

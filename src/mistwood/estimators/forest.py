@@ -82,3 +82,9 @@ class FuzzyForest(IncrementalClassifier):
         answers = (each.probabilities(cells, self._threads()).argmax(axis=1) for each in models)
         scores = [accuracy(self.classes_[chosen], y) for chosen in answers]
         return pl.DataFrame({"combiner": names, "accuracy": scores})
+
+
+def stored_accuracy(model: Any) -> float | None:
+    """The out-of-bag accuracy of the fit, unless rows of one group vouched for each other."""
+    score = float(getattr(model, "oob_score_", np.nan))
+    return None if model.schema_.group is not None or np.isnan(score) else score

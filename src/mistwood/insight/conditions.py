@@ -85,7 +85,7 @@ def subject_values(model: Model, cells: Cells) -> Array:
 
 def branches(model: Model, tree: Tree, node: int) -> tuple[int, list[Condition]] | None:
     """A node's column and the condition of each child; None if it tests a direction."""
-    test, encoder = tree.tests[tree.nodes["test"][node]], model.encoder
+    test, encoder = tree.test_of(node), model.encoder
     column, listed = int(test["feature"]), tree.branches[test["first_branch"] : test["stop_branch"]]
     if not isinstance(encoder, ScoreEncoder):
         return column, [_set_condition(model, column, level) for level in listed["level"].tolist()]
@@ -124,9 +124,7 @@ def places(
     pending: list[tuple[int, dict[int, Condition]]] = [(0, {})]
     while pending:
         at, conditions = pending.pop()
-        node, shares = tree.nodes[at], np.zeros(len(model.classes))
-        tallies = tree.tallies[node["first_tally"] : tree.nodes["first_tally"][at + 1]]
-        shares[tallies["label"]] = tallies["weight"]
+        node, shares = tree.nodes[at], tree.class_weights(at, len(model.classes))
         support = float(node["weight"] / tree.nodes["weight"][0])
         if support < least_support:
             continue
@@ -137,7 +135,7 @@ def places(
             and (found := branches(model, tree, at))
         ):
             column, children = found
-            first = int(tree.tests["child"][node["test"]])
+            first = tree.children(at).start
             for child, condition in reversed(list(enumerate(children))):
                 merged = conditions[column].meet(condition) if column in conditions else condition
                 pending.append((first + child, conditions | {column: merged}))

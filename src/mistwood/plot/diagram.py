@@ -38,7 +38,7 @@ def _box(model: Model, tree: Tree, at: int, depth: int, answer: str = "") -> Box
     if node["test"] == LEAF or not depth:
         return _end_box(model, tree, at, answer)
     asked, answers = question(model, tree, at)
-    first = int(tree.tests["child"][node["test"]])
+    first = tree.children(at).start
     kept = largest(tree.nodes["weight"][first : first + len(answers)], MOST_BRANCHES)
     children = [_box(model, tree, first + child, depth - 1, answers[child]) for child in kept]
     if rest := len(answers) - len(kept):
@@ -47,13 +47,12 @@ def _box(model: Model, tree: Tree, at: int, depth: int, answer: str = "") -> Box
 
 
 def _end_box(model: Model, tree: Tree, at: int, answer: str) -> Box:
-    node = tree.nodes[at]
-    tallies = tree.tallies[node["first_tally"] : tree.nodes["first_tally"][at + 1]]
-    best = tallies[tallies["weight"].argmax()]
-    share, support = best["weight"] / node["weight"], node["weight"] / tree.nodes["weight"][0]
+    node, weights = tree.nodes[at], tree.class_weights(at, len(model.classes))
+    best = weights.argmax()
+    share, support = weights[best] / node["weight"], node["weight"] / tree.nodes["weight"][0]
     more = "" if node["test"] == LEAF else ", splits on"
-    name = short(model.classes[best["label"]], WIDTH - 5)
-    colour = 1 - 0.45 * share * (1 - np.array(to_rgb(colormaps["tab10"](best["label"] % 10))))
+    name = short(model.classes[best], WIDTH - 5)
+    colour = 1 - 0.45 * share * (1 - np.array(to_rgb(colormaps["tab10"](best % 10))))
     return Box(answer, f"{name}: {share:.0%}\n{support:.1%} of rows{more}", tuple(colour))
 
 

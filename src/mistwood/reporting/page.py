@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mistwood.cells.labels import read_labels
 from mistwood.errors import InputError
+from mistwood.estimators.forest import stored_accuracy
 from mistwood.experiments.evaluation import check_lengths
 from mistwood.experiments.folds import require_count
 from mistwood.experiments.scorecard import Scorecard, format_score
@@ -17,7 +18,7 @@ from mistwood.files.atomic import replacing
 from mistwood.insight.explanation import fitted_model
 from mistwood.insight.rules import rules
 from mistwood.reporting import sections
-from mistwood.reporting.quality import judge, stored_accuracy
+from mistwood.reporting.quality import judge
 
 _MOST_RULES = 30
 

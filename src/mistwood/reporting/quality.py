@@ -1,6 +1,5 @@
 """Scores and doubts, always from trees that did not learn the row they judge."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,12 +29,6 @@ class Quality(NamedTuple):
     card: Scorecard
     basis: str
     doubts: pl.DataFrame | None
-
-
-def stored_accuracy(model: Any) -> float | None:
-    """The out-of-bag accuracy of the fit, unless rows of one group vouched for each other."""
-    accuracy = float(getattr(model, "oob_score_", math.nan))
-    return None if model.schema_.group is not None or math.isnan(accuracy) else accuracy
 
 
 def judge(model: Any, X: Any, y: Any, weights: Any, *, new_rows: bool, doubts: bool) -> Quality:
