@@ -34,7 +34,7 @@ def size_of(value: Any) -> int:
 def _workers() -> list[tuple[float, int]]:
     """The memory limit and the threads of each."""
     client = current_client()
-    workers = client.scheduler_info()["workers"].values() if client else ()
+    workers = client.scheduler_info(n_workers=-1)["workers"].values() if client else ()
     return [(worker["memory_limit"] or math.inf, worker["nthreads"]) for worker in workers]
 
 
