@@ -60,10 +60,8 @@ def files(tmp_path, monkeypatch):
     model.partial_fit(X, y, score=True).predict_proba(X)
 
 
-@pytest.mark.parametrize(
-    ("writer", "fault"),
-    [*(("predict", fault) for fault in FAULTS), ("train", "kill"), ("update", "full disk")],
-)
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("writer", WRITERS)
 def test_a_fault_leaves_the_old_file_whole(writer, fault):
     (arguments, name), (prelude, status) = WRITERS[writer], FAULTS[fault]
     before = Path(name).read_bytes()
