@@ -16,8 +16,12 @@ class CellError(InputError):
     """One bad cell. `row` counts from 0 in the table as passed; the message counts from 1."""
 
     def __init__(self, row: int, column: str, value: object, problem: str) -> None:
-        super().__init__(f"row {row + 1}, column {column!r}: {value!r} {problem}")
         self.row, self.column, self.value, self.problem = row, column, value, problem
+        super().__init__(self.told_at(f"row {row + 1}"))
+
+    def told_at(self, place: str) -> str:
+        """The message, for a reader who knows the row as `place`, such as a file's line."""
+        return f"{place}, column {self.column!r}: {self.value!r} {self.problem}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.row, self.column, self.value, self.problem)

@@ -14,6 +14,7 @@ from mistwood.estimators.weights import read_weights
 from mistwood.learners.ledger import NO_IDS
 from mistwood.learners.recognition import IdsDigest, match_kept, recognise
 from mistwood.learners.row_hashes import hash_rows, hash_text
+from mistwood.learners.training import named_factors, weigh_rows
 from mistwood.trees.jit import Array
 
 _IDS_DIGESTS = 2**32 - 1
@@ -24,8 +25,7 @@ def counted_rows(model: Any, rows: Labelled) -> Array:
     counted: Array = read_weights(rows.table.weights, len(rows.y)) > 0
     if isinstance(class_weight := getattr(model, "class_weight", None), Mapping):
         labels = read_labels(rows.y)
-        weighty = np.array([class_weight.get(label, 1) > 0 for label in labels.classes.tolist()])
-        counted &= np.bincount(labels.row, weighty[labels.code]) > 0
+        counted = weigh_rows(counted, labels, named_factors(class_weight, labels.classes) > 0) > 0
     return counted
 
 

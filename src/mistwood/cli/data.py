@@ -38,8 +38,8 @@ def errors_in(data: str, table: TableFile | None = None) -> Iterator[None]:
         yield
     except InputError as error:
         if isinstance(error, CellError) and table is not None:
-            place = f"{source_name(data)}, line {table.lines[error.row]}, column {error.column!r}"
-            raise InputError(f"{place}: {error.value!r} {error.problem}") from None
+            place = f"{source_name(data)}, line {table.lines[error.row]}"
+            raise InputError(error.told_at(place)) from None
         raise within(f"{source_name(data)}: ", error) from None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from mistwood.errors import CellError, InputError
+from mistwood.errors import CellError, InputError, within
 from mistwood.trees.jit import Array
 
 
@@ -88,11 +88,11 @@ def errors_of(*parts: Part) -> Iterator[None]:
         row = error.row
         for part in parts:
             if row < len(part):
-                place = f"{part.origin}, {part.unit} {part.lines[row]}, column {error.column!r}"
-                raise InputError(f"{place}: {error.value!r} {error.problem}") from None
+                place = f"{part.origin}, {part.unit} {part.lines[row]}"
+                raise InputError(error.told_at(place)) from None
             row -= len(part)
         raise
     except InputError as error:
         if len(parts) > 1:
             raise
-        raise InputError(f"{parts[0].origin}: {error}") from None
+        raise within(f"{parts[0].origin}: ", error) from None

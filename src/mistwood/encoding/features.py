@@ -64,12 +64,10 @@ class ScoreEncoder:
 
     def encode(self, cells: Cells, empty: Callable[..., Array] = np.empty) -> Features:
         """`empty` makes the largest arrays, for a caller that has room to lend."""
-        given, size = (
-            _with_evidence(cells, self.evidence).values.T,
-            (len(self.n_levels), len(cells)),
-        )
-        values, centre = empty(given.shape, np.float64), empty(size, np.float32)
-        values[:], spread = given, np.zeros(size, np.float32)
+        given = _with_evidence(cells, self.evidence).values.T
+        values, size = empty(given.shape, np.float64), (len(self.n_levels), len(cells))
+        values[:] = given
+        centre, spread = empty(size, np.float32), np.zeros(size, np.float32)
         vague, segments = np.zeros(size[0], np.bool_), np.empty(len(cells), np.int64)
         score_numbers(values, self.scales.knots, self.n_levels, centre, spread, vague, segments)
         if len(cells.shapes.row):

@@ -1,5 +1,6 @@
 """What every learner is given."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,10 +17,15 @@ from mistwood.trees.jit import Array
 WEIGHT_RANGE = 1e9  # float32 sums and their squares stay in range within this factor of 1
 
 
+def named_factors(class_weight: Mapping[Any, float], classes: Array) -> Array:
+    """A class that is not named weighs 1."""
+    return np.array([class_weight.get(label, 1) for label in classes.tolist()], float)
+
+
 def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
     """What `class_weight` does to each class. `totals` are the sums of their sample weights."""
     if class_weight != "balanced":
-        return np.array([(class_weight or {}).get(label, 1) for label in classes.tolist()], float)
+        return named_factors(class_weight or {}, classes)
     if not np.isfinite(totals.sum()):
         raise InputError("The sample weights are too large to add up. Scale them down.")
     divisors = np.maximum(totals, totals.mean() * 1e-300)  # so that no factor is infinite
