@@ -151,7 +151,7 @@ def test_rows_know_their_lines(read):
         ('a,b\n7,x\n"1,234",y\n', "line 3, column 'a': '1,234' can be read in two.*--decimal"),
         ("a;b\n1.234;x\n", "'1.234' can be read in two ways"),
         ("a;b\n1,5;2.5\n", "'1,5' has a decimal comma, but other cells have decimal points"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        pytest.param(gzip.compress(CLEAN.encode())[:-9], "cut short", id="cut gzip"),
         (b"PK\x03\x04....", "save it as CSV"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
     ],
