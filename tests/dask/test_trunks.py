@@ -171,6 +171,24 @@ def test_categories_that_differ_between_partitions_stay_categories():
     assert len(model.schema_.inputs[0].levels) == 40
 
 
+@pytest.mark.parametrize(
+    ("other", "kind", "levels"),
+    [
+        (["mid", "high"], "ordered", ("low", "mid", "high")),
+        (["low", "high"], "categorical", ("high", "low", "mid")),
+        (["mid", "low"], "categorical", ("low", "mid")),
+    ],
+)
+def test_partitions_share_an_order_if_they_allow_only_one(other, kind, levels):
+    tables = [
+        pd.DataFrame({"dose": pd.Categorical(own * 10, own, ordered=True), "y": [0, 1] * 10})
+        for own in (["low", "mid"], other)
+    ]
+    frame = dd.from_delayed(list(map(dask.delayed, tables)), meta=tables[0], verify_meta=False)
+    [column] = fit(FuzzyForestClassifier(3), frame, "y").schema_.inputs
+    assert (column.kind, column.levels) == (kind, levels)
+
+
 def test_a_class_is_one_whatever_its_type_in_a_partition():
     table = curved(200).sample(frac=1, random_state=0)
     parts = [dask.delayed(table.astype({"y": kind})) for kind in (float, str)]

@@ -1,8 +1,10 @@
 """One partition of a table, and where its rows came from."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -75,8 +77,23 @@ def _join_pandas(tables: list[Any]) -> Any:
     table = pd.concat(tables, ignore_index=True)
     for at, kinds in enumerate(zip(*(own.dtypes for own in tables), strict=True)):
         if any(kind.name == "category" for kind in kinds):
-            table.isetitem(at, table.iloc[:, at].astype("category"))
+            table.isetitem(at, table.iloc[:, at].astype(_joint_categories(kinds)))
     return table
+
+
+def _joint_categories(kinds: Sequence[Any]) -> Any:
+    """They are ordered if those of every part are, and the parts leave only one order possible."""
+    if not all(getattr(kind, "ordered", False) for kind in kinds):
+        return "category"
+    sorter, steps = TopologicalSorter[Any](), set[tuple[Any, Any]]()
+    for kind in kinds:
+        steps.update(pairwise(kind.categories))
+        for at, level in enumerate(kind.categories):
+            sorter.add(level, *kind.categories[:at][-1:])
+    with suppress(CycleError):
+        if steps.issuperset(pairwise(order := list(sorter.static_order()))):
+            return pd.CategoricalDtype(order, ordered=True)
+    return "category"
 
 
 @contextmanager
