@@ -5,6 +5,7 @@ so one policy serves both forests.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,30 +31,37 @@ THREAD_ROWS = 5000  # in all the trees due; fewer are not worth a thread
 MOST_HISTORY = 10_000  # batches
 
 
+class Past(NamedTuple):
+    """What a forest found out about itself on new rows, as in its Schedule."""
+
+    history: Array = np.empty((0, 2))
+    errors: Array = np.zeros(1)
+
+
+NO_PAST = Past()
+
+
 @dataclass(frozen=True)
 class Renewal:
     recipe: Recipe
     window: int | None
     class_weight: object
 
-    def start(self, grown: Model, training: Training, ledger: Ledger, run: Run) -> Model:
+    def start(
+        self, grown: Model, training: Training, ledger: Ledger, run: Run, past: Past = NO_PAST
+    ) -> Model:
         """Give a forest that was just grown on `training` its memory."""
         count = len(grown.forest.trees)
         clocks = np.random.default_rng(run.seed).permutation(count) / count
-        schedule = Schedule(clocks, grown.voting.weights, np.zeros(count), 0, np.empty((0, 2)))
+        errors = np.resize(past.errors, count)
+        schedule = Schedule(clocks, grown.voting.weights, errors, 0, past.history)
         memory = Memory(RowStore.of(training), ledger, run.seed, len(training), schedule=schedule)
-        short = self._short(count, len(training))
-        return self._regrow(replace(grown, memory=memory), training, short, run)
+        model = self._regrow(grown, memory, self._short(count, len(training)), run)
+        return self._weigh(model, schedule)
 
     def afresh(self, model: Model, memory: Memory, run: Run) -> Model:
         """Learn everything again from the kept rows. Only the old forest's history stays."""
-        training, run = self._training(model, memory.rows), replace(run, seed=memory.seed)
-        fresh = self.start(
-            learn_forest(self.recipe, training, run).model, training, memory.ledger, run
-        )
-        assert fresh.memory and fresh.memory.schedule and memory.schedule  # noqa: PT018
-        schedule = replace(fresh.memory.schedule, history=memory.schedule.history)
-        return _with_schedule(fresh, schedule)
+        return self._relearn(model, memory, run, Past(_schedule(memory).history))
 
     def update(self, model: Model, memory: Memory, batch: Batch, run: Run) -> Model:
         new, shortcuts = batch.new, dict(memory.shortcuts)
@@ -62,21 +70,25 @@ class Renewal:
             a.blank != b.blank for a, b in zip(model.schema.inputs, new.schema.inputs, strict=True)
         )
         model = renumber(model, new.schema, new.labels.classes) if batch.recoded else model
-        schedule = self._examine(model, memory, batch, run)
+        model, old = replace(model, schema=new.schema), _schedule(memory)
+        past, by_class = self._examine(model, old, batch, run), _class_growth(batch)
         rows = batch.kept.extended(new).newest(self.window)
-        memory = replace(memory, rows=rows, ledger=memory.ledger.after(new), schedule=schedule)
-        model, by_class = replace(model, schema=new.schema, memory=memory), _class_growth(batch)
-        if filled or by_class >= 1 or schedule.rows_since >= memory.encoded_rows:
-            return self._weigh(self.afresh(model, memory, run), schedule.errors)
+        memory = replace(memory, rows=rows, ledger=memory.ledger.after(new))
+        if filled or by_class >= 1 or old.rows_since + len(new) >= memory.encoded_rows:
+            return self._relearn(model, memory, run, past)
+        seen = np.where(self._short(len(old.clocks), len(rows)), self._short_rows(), len(rows))
+        clocks = old.clocks + np.maximum(len(new) / (ROW_SHARE * seen), by_class)
+        since = old.rows_since + len(new)
+        schedule = Schedule(clocks % 1, old.weights, past.errors, since, past.history)
+        memory = replace(memory, schedule=schedule)
         if not batch.recoded:
             memory.shortcuts.update(shortcuts | {UNSEEN: shortcuts.get(UNSEEN, 0) + len(new)})
-        seen = np.where(self._short(len(schedule.clocks), len(rows)), self._short_rows(), len(rows))
-        clocks = schedule.clocks + np.maximum(len(new) / (ROW_SHARE * seen), by_class)
-        if (clocks >= 1).any():
-            model = self._regrow(model, self._training(model, rows), clocks >= 1, run)
-        return self._weigh(
-            _with_schedule(model, replace(schedule, clocks=clocks % 1)), schedule.errors
-        )
+        return self._weigh(self._regrow(model, memory, clocks >= 1, run), schedule)
+
+    def _relearn(self, model: Model, memory: Memory, run: Run, past: Past) -> Model:
+        training, run = self._training(model, memory.rows), replace(run, seed=memory.seed)
+        grown = learn_forest(self.recipe, training, run).model
+        return self.start(grown, training, memory.ledger, run, past)
 
     def _training(self, model: Model, rows: RowStore) -> Training:
         return replace(rows.training(model.schema), class_weight=self.class_weight)
@@ -89,31 +101,28 @@ class Renewal:
         has_short = self.window is not None and n_rows > self._short_rows() and count > 1
         return np.resize(SHORT_TREES, count) & has_short
 
-    def _examine(self, model: Model, memory: Memory, batch: Batch, run: Run) -> Schedule:
+    def _examine(self, model: Model, schedule: Schedule, batch: Batch, run: Run) -> Past:
         """Score the forest if asked, and with a window each tree, on rows not yet learnt."""
-        assert memory.schedule
-        new, errors, history = batch.new, memory.schedule.errors, memory.schedule.history
+        new, errors, history = batch.new, schedule.errors, schedule.history
         if batch.scored:
             chosen = model.probabilities(new.cells, run.threads).argmax(axis=1)
-            history = np.vstack(
-                [history[1 - MOST_HISTORY :], [len(new), new.labels.accuracy(chosen)]]
-            )
+            score = [len(new), new.labels.accuracy(chosen)]
+            history = np.vstack([history[1 - MOST_HISTORY :], score])
         if self.window is not None:
             last = new.newest(RECENT_ROWS)
-            choice = model.voting.choices(model.poll(last.cells))
-            wrong = ((choice[:, last.labels.row] != last.labels.code) * last.labels.share).sum(
-                axis=1
-            )
+            choices = model.voting.choices(model.poll(last.cells))[:, last.labels.row]
+            wrong = ((choices != last.labels.code) * last.labels.share).sum(axis=1)
             errors = errors * (1 - len(last) / RECENT_ROWS) + wrong / RECENT_ROWS
-        since = memory.schedule.rows_since + len(new)
-        return replace(memory.schedule, errors=errors, rows_since=since, history=history)
+        return Past(history, errors)
 
-    def _regrow(self, model: Model, training: Training, due: Array, run: Run) -> Model:
-        memory, short = model.memory, self._short(len(due), len(training))
-        assert memory
-        rng = np.random.default_rng(
-            [memory.seed, *memory.ledger.entries[-1].tolist()[:2], len(training)]
-        )
+    def _regrow(self, model: Model, memory: Memory, due: Array, run: Run) -> Model:
+        """The model with `memory`, and with the trees `due` grown on its rows."""
+        model = replace(model, memory=memory)
+        if not due.any():
+            return model
+        training = self._training(model, memory.rows)
+        short, last_batch = self._short(len(due), len(training)), memory.ledger.entries[-1].tolist()
+        rng = np.random.default_rng([memory.seed, *last_batch[:2], len(training)])
         for members, n_rows in ((due & ~short, len(training)), (due & short, self._short_rows())):
             if members.any():
                 own = training.newest(n_rows)
@@ -122,23 +131,16 @@ class Renewal:
                 model = _replace_trees(model, own, nursery, np.flatnonzero(members), rng, own_run)
         return model
 
-    def _weigh(self, model: Model, errors: Array) -> Model:
+    def _weigh(self, model: Model, schedule: Schedule) -> Model:
         if self.window is None:
             return model
-        assert model.memory and model.memory.schedule  # noqa: PT018
-        schedule = replace(model.memory.schedule, errors=errors)
-        weights = (schedule.weights * np.exp(SEVERITY * (errors.min() - errors))).astype(np.float32)
-        return _with_schedule(
-            replace(model, voting=replace(model.voting, weights=weights)), schedule
-        )
+        weights = schedule.weights * np.exp(SEVERITY * (schedule.errors.min() - schedule.errors))
+        return replace(model, voting=replace(model.voting, weights=weights.astype(np.float32)))
 
 
-def _with_schedule(model: Model, schedule: Schedule) -> Model:
-    assert model.memory
-    memory = replace(model.memory, schedule=schedule)
-    memory.shortcuts.update(model.memory.shortcuts)
-    model.memory.shortcuts.clear()
-    return replace(model, memory=memory)
+def _schedule(memory: Memory) -> Schedule:
+    assert memory.schedule, "only RLID3 has none"
+    return memory.schedule
 
 
 def _class_growth(batch: Batch) -> float:

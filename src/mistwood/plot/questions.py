@@ -24,7 +24,7 @@ def question(model: Model, tree: Tree, node: int) -> tuple[str, list[str]]:
         return short(column.name, WIDTH), [
             short(answer.removeprefix(" is "), WIDTH) for answer in answers
         ]
-    encoder, test = model.encoder, tree.tests[tree.nodes["test"][node]]
+    encoder, test = model.encoder, tree.test_of(node)
     assert isinstance(encoder, ScoreEncoder)
     direction = int(test["feature"]) - len(subjects(model))
     return _direction_name(model, encoder, direction), ["lower", "higher"]

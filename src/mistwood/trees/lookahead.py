@@ -13,9 +13,8 @@ from mistwood.trees.entropy import TIE, beats
 from mistwood.trees.jit import Array, Number, i64, index, inline, mix
 from mistwood.trees.level_gains import Codes, Counter, Node, best_column, is_pure, sort_by_level
 
-STOP, DONE = range(
-    2
-)  # places in `signal`: set by the caller to give up, and items in leaves so far
+# Places in `signal`: set by the caller to give up, and items in leaves so far.
+STOP, DONE = range(2)
 _OPEN = -1
 _WORTH_REMEMBERING = 4  # items
 
