@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import mistwood
 from mistwood.cells.reading import learn_cells, read_cells
 from mistwood.errors import CellError, InputError, InputNotice
 
@@ -132,3 +133,10 @@ def test_a_few_rows_of_words_are_no_id():
 def test_an_unknown_notation_is_no_id():
     with pytest.raises(CellError, match="unknown notation"):
         read([f"{low}.0,{low + 2}.0" for low in range(150, 180)])
+
+
+def test_a_few_whole_numbers_beside_sets_of_them_are_levels():
+    [column] = mistwood.inspect([["0"], ["1"], ["4"], ["1"], ["{0,1}"], ["?"]]).columns
+    assert (column.read_as, column.detail) == ("categorical", "0, 1, 4")
+    with pytest.raises(mistwood.InputError, match="is not a number"):
+        mistwood.inspect([["0.5"], ["1"], ["4"], ["{0,1}"]])

@@ -11,6 +11,7 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import mistwood
 from mistwood.cells.frames import as_frame, column_names
 from mistwood.cells.growth import grow_cells, recode_cells
 from mistwood.cells.reading import learn_cells, read_cells
@@ -142,3 +143,13 @@ print(*(column.read_as for column in inspect(frame).columns))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["numeric", "categorical", "numeric", "date"], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [({"a": 1.0}, "not dicts"), ([{"a": 1.0}], "not dicts"), ("a.csv", "read_table reads")],
+)
+def test_what_is_no_table_is_named(X, message):
+    model = mistwood.RLID3Classifier().fit(pl.DataFrame({"a": [1.0, 2.0]}), [0, 1])
+    with pytest.raises(mistwood.InputError, match=message):
+        model.predict(X)

@@ -77,3 +77,33 @@ def test_a_table_with_its_class_first_needs_a_target(run, tmp_path):
     command = "train", Path(os.environ["MISTWOOD_DATA"], "uci/wine.arff"), "-o", tmp_path / "m"
     assert "looks continuous" in only_error(run(*command))
     assert run(*command, "--target", "class").status == 0
+
+
+@pytest.mark.parametrize(
+    "command", ["predict m wells.csv", "degrade wells.csv --missing=1", "report m"]
+)
+def test_a_result_never_replaces_a_model(run, wells, command):
+    run("train", "wells.csv", "-o", "m", "--set", "n_estimators=3")
+    Path("other").write_bytes(Path("m").read_bytes())
+    assert "other is a saved model" in run(*command.split(), "-o", "other").err
+    assert Path("other").read_bytes() == Path("m").read_bytes()
+
+
+def test_csv_is_not_written_under_another_formats_name(run, wells):
+    assert "name the file out.csv" in run("predict", "m", "wells.csv", "-o", "out.XLSX").err
+    assert not Path("out.XLSX").exists()
+
+
+def test_an_absent_companion_is_explained(run, wells):
+    wells.with_columns(doubt=0.1).write_csv("joined.csv")
+    options = "--target", "verdict", "--set", "n_estimators=3"
+    run("train", "joined.csv", "-o", "m", "--declare", 'depth.error = "doubt"', *options)
+    assert "takes 'depth' with separate columns" in run("predict", "m", "wells.csv").err
+
+
+def test_a_footnote_gets_a_notice_with_its_prediction(run, wells):
+    run("train", "wells.csv", "-o", "m", "--ignore", "sample", "--set", "n_estimators=3")
+    Path("noted.csv").write_text(wells.write_csv() + "From lab book 3,,,,\n")
+    assert (
+        "1 of the rows, the first on line 62, had no cell" in run("predict", "m", "noted.csv").err
+    )

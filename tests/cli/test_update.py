@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 
 import mistwood
-from mistwood.cli.classes import as_classes
 from mistwood.cli.options import Reading
 from mistwood.cli.update import update
 
@@ -92,24 +91,6 @@ def test_what_a_model_cannot_do_is_refused_by_name(run, feed):
     assert "--class-weight does" in run(*TRAIN, "--model", "rlid3", "--class-weight=balanced").err
     run(*TRAIN, "--model", "rlid3")
     assert "m is not incremental" in run("update", "m", "wells.csv").err
-
-
-@pytest.mark.parametrize(
-    ("labels", "classes", "expected"),
-    [
-        (["YES", "maybe", "{NO, yes}"], ["no", "yes"], ["yes", "maybe", "{1.0/no, 1.0/yes}"]),
-        (["aa"], ["AA", "Aa"], ["aa"]),
-        (["1", "3"], [1, 2], [1, 3]),
-        ([1, 2, 7], ["007", "1", "2.0"], ["1", "2.0", "7"]),
-    ],
-)
-def test_labels_take_the_spelling_of_the_classes(labels, classes, expected):
-    assert as_classes(pl.Series(labels), classes).to_list() == expected
-
-
-def test_text_cannot_join_classes_that_are_numbers():
-    with pytest.raises(mistwood.errors.CellError, match="row 2, column 'y': 'many'"):
-        as_classes(pl.Series("y", ["1", "many"]), [1, 2])
 
 
 @pytest.mark.parametrize("kind", ["rlid3", "fuzzy-forest"])

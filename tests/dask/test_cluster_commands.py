@@ -106,3 +106,10 @@ def test_a_class_is_spelt_alike_beside_fractions(run, wells):
         wells.iloc[:40].assign(verdict=labels * 20).to_csv(f"part{at}.csv", index=False)
     out = run("train part*.csv -o model --categorical verdict --set n_estimators=3 --json")[1]
     assert json.loads(out)["classes"] == ["1", "2", "2.5"]
+
+
+def test_files_may_spell_a_class_in_another_letter_case(run, wells):
+    wells.iloc[:50].assign(verdict="SAFE").to_csv("part9.csv", index=False)
+    _, out, err = run("train part*.csv -o model --set n_estimators=3 --shard-rows 300 --json")
+    assert json.loads(out)["classes"] == ["safe", "toxic", "unsafe"]
+    assert "read 'SAFE', 'safe' as 'safe'" in err

@@ -46,7 +46,7 @@ def test_a_bad_batch_changes_nothing(model, fault):
         "column": (X.drop("ph"), y),
         "weight": (X, y, None, -np.ones(100)),
     }[fault]
-    with pytest.raises(ValueError, match="7.2x|all text|ph|sample_weight"):  # noqa: RUF043
+    with pytest.raises(ValueError, match="7.2x|cannot be a class|ph|sample_weight"):  # noqa: RUF043
         model.partial_fit(*batch)
     assert model.model_ is before
     assert len(before.memory.rows) == 100

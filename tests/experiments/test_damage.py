@@ -172,7 +172,7 @@ def test_cells_that_were_imprecise_keep_their_meaning():
         ({"outlier_severity": -1}, "outlier_severity must be"),
         ({"seed": -1}, "seed must be"),
         ({"wrong_labels": 0.1}, "needs the labels"),
-        ({"y": ["a", "b"]}, "there are 2 labels"),
+        ({"y": ["a", "b"]}, "but has 2"),
         ({"y": ["a"] * N, "wrong_labels": 0.1}, "two classes"),
     ],
 )

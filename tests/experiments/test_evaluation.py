@@ -92,8 +92,8 @@ def test_new_rows_may_lack_classes_or_bring_new_ones():
     model = GaussianNB().fit(X, Y)
     result = evaluate(model, X[:4], ["0", "0", "0", "9"], fitted=True)
     assert result.accuracy == 0.75
-    assert result.classes == ["0", "9", 1, 2]
-    assert "never learnt: '9'" in str(result)
+    assert result.classes == [0, 1, 2, 9]
+    assert "never learnt: 9" in str(result)
 
 
 def test_a_model_without_probabilities_gets_the_other_scores():

@@ -118,3 +118,4 @@ def test_the_arguments_for_shap_add_up_to_the_probabilities():
     np.testing.assert_allclose(total, model.predict_proba(X), atol=1e-5)
     assert parts["values"].shape == (60, len(parts["feature_names"]), len(parts["output_names"]))
     assert parts["data"].shape == parts["values"].shape[:2]
+    assert sorted(parts["display_data"][7]) == sorted(mistwood.explain(model, X).for_row(7)["cell"])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,10 @@ def _as_table(X: Any) -> Any:
         return pl.DataFrame({name: series.from_numpy(name, X[name]) for name in X.dtype.names})
     if hasattr(X, "toarray"):
         raise TypeError("Sparse data is not supported. Pass a dense array: X.toarray().")
+    if isinstance(X, str | PathLike):
+        raise InputError(f"Expected a table, not {X!r}. mistwood.read_table reads a file.")
+    if isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
+        raise InputError("Expected a table, not dicts. Make them a pandas or polars DataFrame.")
     array = _as_array(X)
     if array.dtype.kind == "c":
         raise series.refuse_complex("X")

@@ -7,13 +7,15 @@ import polars as pl
 
 from mistwood.cells import dates, identifiers, levels, numbers
 from mistwood.cells.declarations import Declaration
-from mistwood.cells.notation import Form
+from mistwood.cells.mixtures import is_set
+from mistwood.cells.notation import MISSING_MARKS, Form
 from mistwood.cells.schema import Column
 from mistwood.cells.sources import Source
 from mistwood.cells.trapezoids import Floats
 
 _MAX_UNITS = 6
 """More different words than this after the numbers are not units, but streets or codes."""
+_MAX_CODES = 32
 
 
 def may_be_numeric(source: Source, declared: Declaration) -> bool:
@@ -57,6 +59,8 @@ def _is_mostly_numeric(source: Source, column: Column) -> bool:
     notation = numbers.column_notation(source, column)
     if notation is None or (notation.form.all() and len(notation.units) <= _MAX_UNITS):
         return True
+    if not notation.form.all() and _has_sets_of_codes(source):
+        return False
     cells = np.bincount(notation.form, source.remainder.counts(), len(Form))
     n_words = cells[Form.WORD]
     units = numbers.count_units(source, notation, _count_plain(source, column))
@@ -64,6 +68,14 @@ def _is_mostly_numeric(source: Source, column: Column) -> bool:
         n_words += units.total() - units[""]
     n_numbers = units[""] if len(units) > _MAX_UNITS else units.total()
     return bool(n_words == 0 or (n_numbers > 0 and n_numbers + cells[Form.NONDETECT] > n_words))
+
+
+def _has_sets_of_codes(source: Source) -> bool:
+    """Whether a few whole numbers are levels, because every other cell is a set like `{0, 1}`."""
+    if not all(is_set(text) or text.strip() in MISSING_MARKS for text in source.remainder):
+        return False
+    codes = np.unique(source.numbers[~np.isnan(source.numbers)])
+    return len(codes) <= _MAX_CODES and bool((codes == np.floor(codes)).all())
 
 
 def _count_plain(source: Source, column: Column) -> int:

@@ -59,6 +59,12 @@ class Labels:
         """The mean share that each label gives the class number chosen for its row."""
         return float(self.share[chosen[self.row] == self.code].sum() / len(self))
 
+    def shares(self) -> NDArray[np.float64]:
+        """Rows × classes: the share that each label gives each class."""
+        shares = np.zeros((len(self), len(self.classes)))
+        np.add.at(shares, (self.row, self.code), self.share)
+        return shares
+
     def among(self, classes: NDArray[Any]) -> "Labels":
         """The same labels, numbered by a longer sorted list of classes."""
         place = np.searchsorted(classes, self.classes)

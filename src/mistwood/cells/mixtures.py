@@ -35,6 +35,13 @@ def is_set(text: str) -> bool:
     return "{" in text and text.lstrip().startswith("{") and text.rstrip().endswith("}")
 
 
+def write_set(names: list[str], shares: Floats) -> str:
+    """In braces, with weights unless they are equal."""
+    if shares.min() < shares.max():
+        names = [f"{share:.2g}/{name}" for name, share in zip(names, shares, strict=True)]
+    return "{" + ", ".join(names) + "}"
+
+
 def split_sets(texts: list[str], sets: list[bool]) -> Members:
     """The members of the texts marked as sets. Any other text is its own only member."""
     marked = np.array(sets, bool)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from mistwood.cells.reading import read_cells
@@ -43,7 +44,7 @@ class Answerer:
         for piece in pieces:
             with errors_in(data, piece), warnings.catch_warnings(record=True) as caught:
                 copied = [column_named(piece.frame, name, "--id") for name in self._ids]
-                cells = self._read(piece.frame)
+                cells = self._read(piece)
             if caught and notices:
                 is_partial = True
             elif caught:
@@ -52,9 +53,15 @@ class Answerer:
         for notice in notices:
             notify(f"{notice} More follow after line {last_line}." if is_partial else notice)
 
-    def _read(self, frame: pl.DataFrame) -> Cells:
-        schema = self.model.schema
-        return read_cells(columns_of(schema, frame), schema, self._unknown_levels)
+    def _read(self, piece: TableFile) -> Cells:
+        schema, frame = self.model.schema, piece.frame
+        cells = read_cells(columns_of(schema, frame), schema, self._unknown_levels)
+        if len(empty := np.flatnonzero(np.isnan(cells.values).all(axis=1))):
+            notify(
+                f"{len(empty):,} of the rows, the first on line {piece.lines[empty[0]]}, had "
+                "no cell that the model reads, and got the answer for a blank row."
+            )
+        return cells
 
     def _table(self, probabilities: Array, copied: list[pl.Series]) -> pl.DataFrame:
         classes = self.model.classes

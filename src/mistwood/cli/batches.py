@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from mistwood.cells.classes import among_known
 from mistwood.cells.labels import read_labels
 from mistwood.cli.target import Labelled
 from mistwood.errors import InputError
@@ -24,7 +25,7 @@ def counted_rows(model: Any, rows: Labelled) -> Array:
     """Mark the rows with a weight above 0, which are all that a ledger knows of."""
     counted: Array = read_weights(rows.table.weights, len(rows.y)) > 0
     if isinstance(class_weight := getattr(model, "class_weight", None), Mapping):
-        labels = read_labels(rows.y)
+        labels = among_known(read_labels(rows.y), model.classes_)
         counted = weigh_rows(counted, labels, named_factors(class_weight, labels.classes) > 0) > 0
     return counted
 

@@ -74,7 +74,7 @@ def train_on_files(
     check_shard_rows(shard_rows)
     read = partial(_read_part, reading=reading, target=target, declared=declared)
     parts = [task(read, file, file == files[0]) for file in files]
-    survey = survey_table(parts, unweighted.columns)
+    survey = survey_table(parts, unweighted.columns).with_spellings_merged(target)
     model = build(columns=columns, classes=survey.classes.tolist())
     return fit_parts(model, parts, survey, target, shard_rows), survey.n_rows
 

@@ -12,7 +12,7 @@ from mistwood.cli import options
 from mistwood.cli.cluster import on_cluster
 from mistwood.cli.declarations import gather_declarations
 from mistwood.cli.models import to_number
-from mistwood.cli.output import check_output
+from mistwood.cli.output import check_result_output
 from mistwood.errors import notify
 from mistwood.files.atomic import replacing
 
@@ -60,7 +60,7 @@ def compare(
     if plot:
         if plot.suffix.lower() not in _PICTURES:
             raise BadParameter(f"--plot takes a name that ends in {', '.join(_PICTURES)}")
-        check_output(plot, *files, declaring.file)
+        check_result_output(plot, *files, declaring.file)
     declared = gather_declarations(declaring)
     tables = {data: read_data(data, reading) for data in dict.fromkeys(files)}
     labelled = {

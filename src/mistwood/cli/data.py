@@ -67,6 +67,12 @@ def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
 def columns_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
     """The model's columns in the model's order. One that it does not read may be absent."""
     needed, spelt = set(schema.needed), spellings(schema.names, frame.columns)
+    for column in schema.inputs:
+        if absent := [name for name in column.companions if spelt[name] not in frame.columns]:
+            raise InputError(
+                f"no column is named {absent[0]!r}; the model takes {column.name!r} with separate "
+                f"columns, as in training: {', '.join(map(repr, column.companions))}"
+            )
     return pl.DataFrame(
         column_named(frame, spelt[name], "the model reads it").alias(name)
         if name in needed

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import zipfile
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from mistwood.files.atomic import replacing
 
 if TYPE_CHECKING:
     import polars as pl
+
+_OTHER_FORMATS = (".arff", ".gz", ".json", ".ods", ".parquet", ".tsv", ".xls", ".xlsx", ".zip")
 
 
 def check_output(output: Path, *inputs: str | Path | None) -> None:
@@ -24,11 +27,20 @@ def check_output(output: Path, *inputs: str | Path | None) -> None:
         raise InputError(f"{output} is an input of this command; choose another name for -o")
 
 
+def check_result_output(output: Path, *inputs: str | Path | None) -> None:
+    """For anything but a model. One that keeps its rows may be their only copy."""
+    check_output(output, *inputs)
+    if output.is_file() and zipfile.is_zipfile(output):
+        raise InputError(f"{output} is a saved model or a workbook; choose another name")
+
+
 def checked_csv_output(output: Path | None, *inputs: str | Path | None) -> Path | None:
     """The checked path, or None for standard output, which may be typed as `-`."""
     if output is None or output == Path("-"):
         return None
-    check_output(output, *inputs)
+    check_result_output(output, *inputs)
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"-o writes CSV, so name the file {output.with_suffix('.csv').name}")
     return output
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option, echo
 
 import mistwood
 from mistwood.cli import options
-from mistwood.cli.output import check_output
+from mistwood.cli.output import check_result_output
 from mistwood.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def report(
     from mistwood.cli.data import errors_in, read_data
     from mistwood.cli.target import split_for_model
 
-    check_output(output, model_file, data)
+    check_result_output(output, model_file, data)
     if data is None and (new_rows or target):
         raise InputError("--new-rows and --target need DATA")
     model = mistwood.load(model_file)

@@ -106,13 +106,11 @@ def _learn(
 ) -> dict[str, Any]:
     """Update `model`, and return what happened."""
     from mistwood.cli.batches import counted_rows, learnt_rows, note_ids
-    from mistwood.cli.classes import as_classes
     from mistwood.cli.data import errors_in
     from mistwood.cli.history import score_and_learn
 
     classes = model.classes_.tolist()
     with errors_in(data, rows.table):
-        rows = rows._replace(y=as_classes(rows.y, classes))
         counted = counted_rows(model, rows)
         wanted = counted if learn_all else counted & ~learnt_rows(model, rows, skip_matching)
     new, accuracy = rows.filter(wanted), None

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mistwood.cells.classes import among_known
 from mistwood.cells.labels import Labels, join_labels, read_labels
 from mistwood.cells.reading import read_cells
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells, join_cells
 from mistwood.dask.parts import Part, errors_of
-from mistwood.dask.survey import Survey, spelt_like
+from mistwood.dask.survey import Survey
 from mistwood.errors import InputError
 from mistwood.estimators.weights import NO_WEIGHT, read_weights
 from mistwood.learners.training import Stem, Training, class_factors, weigh_rows
@@ -103,9 +104,7 @@ class Census:
 
     def enrol(self, part: Part, number: int) -> Unread:
         """The rows of a partition that have any weight."""
-        labels = read_labels(part.y)
-        labels = replace(labels, classes=spelt_like(labels.classes, self.classes))
-        labels = replace(labels.among(self.classes), classes=self.classes[:0])
+        labels = replace(among_known(read_labels(part.y), self.classes), classes=self.classes[:0])
         weights = weigh_rows(read_weights(part.weights, len(part)), labels, self.factors)
         numbers = self.starts[number] + np.arange(len(part))
         return Unread(part, labels, weights, numbers).where(weights > 0)

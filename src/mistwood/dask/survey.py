@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mistwood.cells import levels
+from mistwood.cells.classes import respell
 from mistwood.cells.frames import column_names
 from mistwood.cells.growth import grow_cells
 from mistwood.cells.labels import join_classes, read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Column, Schema
-from mistwood.cells.series import number_text
+from mistwood.cells.spellings import merge_spellings
 from mistwood.dask.parts import Part, errors_of, join_tables
 from mistwood.dask.tasks import compute, task
 from mistwood.errors import InputError, notify
@@ -58,6 +59,16 @@ class Survey:
     def n_rows(self) -> int:
         return int(self.part_rows.sum())
 
+    def with_spellings_merged(self, target: str) -> "Survey":
+        """With `Yes` of one file and `yes` of another as one class, as they are within a file."""
+        if not isinstance(self.classes[0], str):
+            return self
+        counts = dict(zip(self.classes.tolist(), self.class_rows.tolist(), strict=True))
+        merged = np.array(list(merge_spellings(target, counts).values()), object)
+        classes, place = np.unique(merged, return_inverse=True)
+        rows, weights = (np.bincount(place, each) for each in (self.class_rows, self.class_weights))
+        return replace(self, classes=classes, class_rows=rows, class_weights=weights)
+
 
 class _Glance(NamedTuple):
     sample: Part
@@ -85,14 +96,6 @@ def survey_table(parts: Sequence[Any], columns: Any) -> Survey:
     return Survey(draft, named, classes, rows, weights, part_rows)
 
 
-def spelt_like(found: Array, classes: Array) -> Array:
-    """A partition that holds only the classes 1 and 2 of 1, 2 and `other` has them as numbers."""
-    if not isinstance(classes[0], str):
-        return found
-    texts = [number_text(own) if isinstance(own, float) else str(own) for own in found.tolist()]
-    return np.array(texts, object)
-
-
 def _glance(part: Part, n_cells: int, number: int) -> _Glance:
     if not len(part):
         return _Glance(part, 0, np.empty(0), np.empty((2, 0)))
@@ -117,12 +120,20 @@ def _count_classes(glances: list[_Glance]) -> tuple[Array, Array]:
         (glance.classes for glance in glances),
         key=lambda own: (isinstance(own[0], str), own.dtype != bool),
     )
-    found = [spelt_like(glance.classes, model) for glance in glances]
+    # A partition that holds only the classes 1 and 2 of 1, 2 and `other` has them as numbers.
+    found = [
+        own if isinstance(own[0], str) == isinstance(model[0], str) else _as_texts(own, model)
+        for own in (glance.classes for glance in glances)
+    ]
     classes = reduce(join_classes, found, model)
     totals = np.zeros((2, len(classes)))
     for own, glance in zip(found, glances, strict=True):
         totals[:, np.searchsorted(classes, own)] += glance.totals
     return classes, totals
+
+
+def _as_texts(numbers: Array, texts: Array) -> Array:
+    return np.array(respell(numbers, texts), object)
 
 
 def _merge_schemas(known: Schema, found: Schema) -> Schema:

@@ -10,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from mistwood.cells.frames import column_names
+from mistwood.cells.classes import read_labels_for
+from mistwood.cells.frames import Frame, column_names
 from mistwood.cells.labels import Labels, join_classes, read_labels
 from mistwood.cells.reading import learn_cells, read_cells
 from mistwood.cells.schema import Schema
@@ -28,13 +29,11 @@ from mistwood.trees.jit import Array
 Wishes = TypeVar("Wishes")
 
 
-def accuracy(predicted: Array, y: Any, sample_weight: Any = None) -> float:
-    """The mean share that each label gives its predicted class: 1 or 0, unless it is a set."""
-    labels = read_labels(y)
-    _check_lengths(len(predicted), labels)
-    right = labels.classes[labels.code].astype(object) == predicted[labels.row].astype(object)
+def accuracy(chosen: Array, labels: Labels, sample_weight: Any = None) -> float:
+    """The mean share that each label gives the class number chosen: 1 or 0, unless it is a set."""
+    _check_lengths(len(chosen), labels)
     weights = read_weights(sample_weight, len(labels))[labels.row] * labels.share
-    return float(np.average(right, weights=weights))
+    return float(np.average(labels.code == chosen[labels.row], weights=weights))
 
 
 def _check_lengths(n_rows: int, labels: Labels) -> None:
@@ -171,6 +170,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         names = list(schema.names) if hasattr(self, "feature_names_in_") else None
         if (given := column_names(X)) == names:
             return
+        Frame(X)  # what is no table is refused as that, and not for its names
         if given and names and not is_pandas(X, "DataFrame"):
             raise _other_names(given, names)  # an older scikit-learn sees no names in these
         validate_data(self, X, reset=False, skip_check_array=True)
@@ -185,7 +185,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. A prediction earns the share that its label gives it, if that is a set."""
-        return accuracy(self.predict(X), y, sample_weight)
+        chosen = np.searchsorted(self.current_model().classes, self.predict(X))
+        return accuracy(chosen, read_labels_for(y, self.classes_), sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from mistwood.cells.classes import read_labels_for
 from mistwood.errors import InputError, notify
 from mistwood.estimators.base import accuracy
 from mistwood.estimators.incremental import IncrementalClassifier
@@ -80,7 +81,8 @@ class FuzzyForest(IncrementalClassifier):
             notify(f"Fit with all_combiners=True to score {left_out} too.")
         models = (replace(model, voting=model.voting.using(name)) for name in names)
         answers = (each.probabilities(cells, self._threads()).argmax(axis=1) for each in models)
-        scores = [accuracy(self.classes_[chosen], y) for chosen in answers]
+        labels = read_labels_for(y, self.classes_)
+        scores = [accuracy(chosen, labels) for chosen in answers]
         return pl.DataFrame({"combiner": names, "accuracy": scores})
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from mistwood.cells.classes import read_more_labels
 from mistwood.cells.growth import grow_cells, recode_cells, recoding_needed
-from mistwood.cells.labels import join_classes, read_labels
 from mistwood.errors import InputError
 from mistwood.estimators.base import TableClassifier
 from mistwood.estimators.parameters import check_parameters
@@ -73,15 +73,15 @@ class IncrementalClassifier(TableClassifier):
         """Read rows as `partial_fit` would, without learning them."""
         kept, before = self._memory().rows, self.schema_
         self._check_names(X)
-        labels = read_labels(y)
-        known = join_classes(self.classes_, labels.classes, classes)
+        labels = read_more_labels(y, self.classes_, classes)
+        known = labels.classes
         schema, cells = grow_cells(X, before, self.columns)
         recoded = recoding_needed(before, schema, kept.shapes) or len(known) > len(self.classes_)
         if recoded:
             old = kept.training(before)
             cells_now, labels_now = recode_cells(old.cells, before, schema), old.labels.among(known)
             kept = RowStore.of(replace(old, schema=schema, cells=cells_now, labels=labels_now))
-        new = self._weighed(schema, cells, labels.among(known), sample_weight)
+        new = self._weighed(schema, cells, labels, sample_weight)
         return Batch(
             new.take(np.flatnonzero(new.row_weights)) if not new.row_weights.all() else new,
             kept,

@@ -18,7 +18,7 @@ from mistwood.cells.trapezoids import Floats
 from mistwood.errors import InputError
 from mistwood.experiments.blurs import BLURS, between, outlying
 from mistwood.experiments.cell_writer import write_cells
-from mistwood.experiments.folds import require_count
+from mistwood.experiments.folds import check_lengths, require_count
 
 
 @overload
@@ -106,8 +106,7 @@ def degrade(  # type: ignore[misc]
     frame = frame.with_columns(damaged)
     if y is None:
         return frame
-    if len(y) != len(frame):
-        raise InputError(f"the table has {len(frame)} rows, but there are {len(y)} labels")
+    check_lengths(frame, y=np.ravel(y))
     return frame, _mislabel(y, wrong_labels, _stream(seed, "wrong_labels"))
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from mistwood.cells.classes import read_labels_for
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Schema
@@ -20,6 +21,7 @@ from mistwood.estimators.weights import read_weights
 from mistwood.experiments.folds import (
     Fold,
     Rows,
+    check_lengths,
     declared_groups,
     make_folds,
     number_groups,
@@ -28,7 +30,6 @@ from mistwood.experiments.folds import (
 )
 from mistwood.experiments.predictions import (
     Outcomes,
-    find_class,
     learnable,
     pool,
     seeded_clone,
@@ -100,7 +101,7 @@ def evaluate(
         raise InputError("batch_size makes one pass, so it excludes repeats, groups and fitted")
     weights = _read_weights(sample_weight)
     if fitted:
-        return _score_fitted(model, X, labels, weights)
+        return _score_fitted(model, X, y, weights)
     require_count("repeats", repeats, least=1)
     require_count("seed", seed, least=0)
     reader = table_reader(model)
@@ -130,15 +131,6 @@ def evaluate(
     return with_repeats(card, outcomes, seen)
 
 
-def check_lengths(X: Any, **per_row: Any) -> None:
-    """Refuse arguments that do not have one value for each row of `X`."""
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    for name, values in per_row.items():
-        if values is not None and np.shape(values) != (n_rows,):
-            found = " × ".join(map(str, np.shape(values))) or "a single value"
-            raise InputError(f"{name} needs one value for each of {n_rows} rows, but has {found}")
-
-
 def _read_weights(sample_weight: Any) -> Weights:
     if sample_weight is None:
         return None
@@ -154,11 +146,11 @@ def _weigh(outcomes: Outcomes, weights: Weights) -> Outcomes:
     return outcomes._replace(weight=outcomes.weight * weights[outcomes.row])
 
 
-def _score_fitted(model: Any, X: Any, labels: Labels, weights: Weights) -> Scorecard:
+def _score_fitted(model: Any, X: Any, y: Any, weights: Weights) -> Scorecard:
     check_is_fitted(model)
-    given, known = labels.classes.tolist(), np.asarray(model.classes_).tolist()
-    classes = given + [label for label in known if find_class(label, given) is None]
-    unknown = [repr(label) for label in given if find_class(label, known) is None]
+    labels = read_labels_for(y, model.classes_)
+    classes = labels.classes.tolist()
+    unknown = list(map(repr, classes[len(model.classes_) :]))
     notes = [f"Classes that the model never learnt: {', '.join(unknown)}."] if unknown else []
     with _warnings_once(drop_notices=False):
         outcomes = try_model(model, X, np.arange(len(labels.codes)), labels, classes)

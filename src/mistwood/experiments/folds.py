@@ -50,6 +50,15 @@ def require_count(name: str, value: object, least: int) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
+def check_lengths(X: Any, **per_row: Any) -> None:
+    """Refuse arguments that do not have one value for each row of `X`."""
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    for name, values in per_row.items():
+        if values is not None and np.shape(values) != (n_rows,):
+            found = " × ".join(map(str, np.shape(values))) or "a single value"
+            raise InputError(f"{name} needs one value for each of {n_rows} rows, but has {found}")
+
+
 def number_groups(keys: Any) -> Rows:
     """Give equal keys equal numbers. A row with a blank key is a group of its own."""
     values = [None if _is_blank(key) else str(key) for key in np.asarray(keys, dtype=object)]

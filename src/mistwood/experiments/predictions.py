@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from mistwood.cells.classes import respell
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.estimators.base import TableClassifier
 from mistwood.experiments.folds import Rows
@@ -76,14 +77,8 @@ def pool(parts: Sequence[Outcomes]) -> Outcomes:
     return Outcomes(*fields)
 
 
-def find_class(label: Any, classes: Sequence[Any]) -> int | None:
-    """The place of `label`. One file may give as the text `1` what another gave as a number."""
-    if label in classes:
-        return classes.index(label)
-    spellings = [str(known) for known in classes]
-    return spellings.index(str(label)) if str(label) in spellings else None
-
-
 def _numbers(names: Any, classes: Sequence[Any]) -> Rows:
     distinct, inverse = np.unique(names, return_inverse=True)
-    return np.array([find_class(name, classes) for name in distinct.tolist()], np.int64)[inverse]
+    index = {label: at for at, label in enumerate(classes)}
+    places = [index[label] for label in respell(distinct, np.array(classes, object))]
+    return np.array(places, np.int64)[inverse]

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from functools import partial
 
 import fastexcel
 import polars as pl
@@ -36,7 +37,8 @@ def read_excel(
 
 
 def _first_filled(book: fastexcel.ExcelReader, name: str) -> str:
-    sheets = (book.load_sheet(title, header_row=None, n_rows=1) for title in book.sheet_names)
+    top = partial(book.load_sheet, header_row=None, n_rows=1, dtypes="string")
+    sheets = map(top, book.sheet_names)
     filled = sorted((s for s in sheets if s.width), key=lambda s: s.visible != "visible")
     if not filled:
         raise InputError("every sheet is empty")

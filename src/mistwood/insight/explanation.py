@@ -39,11 +39,13 @@ class Explanation:
 
     def for_row(self, row: int = 0, label: Any = None) -> pl.DataFrame:
         """Each column's cell and its contribution to a class (the predicted one), largest first."""
-        cells = self.cells.take([row % len(self.cells)])
-        shown = [describe_cell(cells, at, each) for at, each in enumerate(self.model.schema.inputs)]
-        values = self.values[row, :, self.class_index(label, row)]
+        shown, values = self._shown(row), self.values[row, :, self.class_index(label, row)]
         frame = pl.DataFrame({"column": self.columns, "cell": shown, "contribution": values})
         return frame.sort(pl.col("contribution").abs(), descending=True, maintain_order=True)
+
+    def _shown(self, row: int) -> list[str]:
+        cells = self.cells.take([row % len(self.cells)])
+        return [describe_cell(cells, at, each) for at, each in enumerate(self.model.schema.inputs)]
 
     def worth_measuring(self, row: int = 0) -> pl.DataFrame:
         """The row's blank and imprecise cells, by how far an exact value would move the answer."""
@@ -55,6 +57,7 @@ class Explanation:
             "values": self.values,
             "base_values": np.tile(self.base, (len(self.values), 1)),
             "data": self.cells.values,
+            "display_data": np.array(list(map(self._shown, range(len(self.cells)))), object),
             "feature_names": self.columns,
             "output_names": list(map(str, self.classes)),
         }

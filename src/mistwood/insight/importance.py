@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mistwood.cells.labels import read_labels
+from mistwood.cells.classes import read_labels_for
+from mistwood.cells.labels import Labels, read_labels
+from mistwood.cells.mixtures import write_set
 from mistwood.cells.table import Cells, Entries, in_order
-from mistwood.experiments.evaluation import check_lengths
-from mistwood.experiments.folds import make_folds, require_count, take_rows
-from mistwood.experiments.predictions import find_class, seeded_clone, try_model
+from mistwood.experiments.folds import check_lengths, make_folds, require_count, take_rows
+from mistwood.experiments.predictions import seeded_clone, try_model
 from mistwood.insight.explanation import fitted_model
 from mistwood.trees.jit import Array
 
@@ -35,16 +36,13 @@ def permutation_importance(
     Use rows that the model did not learn from. A column's companions move with it.
     """
     require_count("repeats", repeats, least=1)
-    fitted, cells, labels = fitted_model(model), model.read(X), read_labels(y)
+    fitted, cells, rng = fitted_model(model), model.read(X), np.random.default_rng(seed)
+    labels = read_labels_for(y, fitted.classes)
     check_lengths(X, y=labels.codes)
-    truth, rng = np.zeros((len(cells), len(fitted.classes) + 1)), np.random.default_rng(seed)
-    places = [find_class(label, fitted.classes.tolist()) for label in labels.classes.tolist()]
-    truth[labels.row, np.array([-1 if at is None else at for at in places])[labels.code]] = (
-        labels.share
-    )
+    truth = labels.shares()[:, : len(fitted.classes)]
 
     def brier(table: Cells) -> float:
-        errors = fitted.probabilities(table, model._threads()) - truth[:, :-1]
+        errors = fitted.probabilities(table, model._threads()) - truth
         return float((errors**2).sum(axis=1).mean())
 
     columns = range(len(fitted.schema.inputs))
@@ -77,20 +75,33 @@ def unseen_probabilities(model: Any, X: Any, y: Any) -> Array:
     return chances
 
 
-def doubtful_rows(model: Any, X: Any, y: Any, chances: Array | None = None) -> pl.DataFrame:
+def doubtful_rows(model: Any, X: Any, y: Any) -> pl.DataFrame:
     """Training rows, those whose label looks least likely first. `row` counts from 0.
 
-    `doubt` is the probability of any other class, from `chances` or else `unseen_probabilities`.
+    `doubt` is the probability of any other class, from trees that did not learn the row.
     """
-    labels = read_labels(y)
-    chances = unseen_probabilities(model, X, y) if chances is None else chances
-    doubt = 1 - np.bincount(labels.row, chances[labels.row, labels.code])
+    return rank_doubts(read_labels(y), unseen_probabilities(model, X, y))
+
+
+def rank_doubts(labels: Labels, chances: Array) -> pl.DataFrame:
+    """`chances` is rows × the classes of `labels`. If a label is a set, all are written as text."""
+    names = labels.classes.tolist()
+    if len(labels.row) > len(labels) or len(set(map(type, names))) > 1:
+        names = list(map(str, names))
     frame = pl.DataFrame(
         {
             "row": np.arange(len(labels)),
-            "label": labels.classes[labels.codes].tolist(),
-            "likeliest": labels.classes[np.nan_to_num(chances).argmax(axis=1)].tolist(),
-            "doubt": doubt,
+            "label": _as_written(labels, names),
+            "likeliest": pl.Series(names).gather(np.nan_to_num(chances).argmax(axis=1)),
+            "doubt": 1 - np.bincount(labels.row, chances[labels.row, labels.code]),
         }
     )
     return frame.drop_nans("doubt").sort("doubt", descending=True, maintain_order=True)
+
+
+def _as_written(labels: Labels, names: list[Any]) -> list[Any]:
+    written = [names[code] for code in labels.codes.tolist()]
+    for row in np.flatnonzero(np.bincount(labels.row) > 1).tolist():
+        own = slice(*np.searchsorted(labels.row, [row, row + 1]))
+        written[row] = write_set([names[code] for code in labels.code[own]], labels.share[own])
+    return written

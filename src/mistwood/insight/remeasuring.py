@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from mistwood.cells.mixtures import write_set
 from mistwood.cells.schema import Column
 from mistwood.cells.table import Cells, Entries, in_order, select
 from mistwood.encoding.features import ScoreEncoder
@@ -89,10 +90,8 @@ def describe_cell(cell: Cells, at: int, column: Column) -> str:
     """One row's cell, in the notation."""
     mixed, shaped = cell.mixtures.column == at, np.flatnonzero(cell.shapes.column == at)
     if mixed.any():
-        pairs = zip(cell.mixtures.level[mixed], cell.mixtures.share[mixed], strict=True)
-        return (
-            "{" + ", ".join(f"{share:.2g}/{column.levels[level]}" for level, share in pairs) + "}"
-        )
+        names = [column.levels[level] for level in cell.mixtures.level[mixed]]
+        return write_set(names, cell.mixtures.share[mixed])
     if not len(shaped):
         return column.show(cell.values[0, at])
     corners, deviation = cell.shapes.corners[shaped[0]], cell.shapes.deviation[shaped[0]]

@@ -94,7 +94,8 @@ class OutOfBag:
                 for forest, own in zip(forests, members, strict=True)
             ]
             doubts = measure_doubts(poll.features, voting.reliance)
-            losses = brier_losses(np.array(votes), mixes, doubts, self.training.truth(rows[span]))
+            truth = self.training.labels.take(rows[span]).shares()
+            losses = brier_losses(np.array(votes), mixes, doubts, truth)
             return np.einsum(
                 "vr,msre->vmse", self._fold_weights(rows[span]).astype(np.float32), losses
             )

@@ -115,13 +115,6 @@ class Training:
             return self
         return self.take(np.arange(len(self) - count, len(self)))
 
-    def truth(self, rows: Array) -> Array:
-        """Rows × classes: the share that each label gives each class."""
-        labels = self.labels.take(rows)
-        shares = np.zeros((len(labels), self.n_classes))
-        shares[labels.row, labels.code] = labels.share
-        return shares
-
 
 @dataclass(frozen=True)
 class Run:

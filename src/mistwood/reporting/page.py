@@ -11,8 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mistwood.cells.labels import read_labels
 from mistwood.errors import InputError
 from mistwood.estimators.forest import stored_accuracy
-from mistwood.experiments.evaluation import check_lengths
-from mistwood.experiments.folds import require_count
+from mistwood.experiments.folds import check_lengths, require_count
 from mistwood.experiments.scorecard import Scorecard, format_score
 from mistwood.files.atomic import replacing
 from mistwood.insight.explanation import fitted_model

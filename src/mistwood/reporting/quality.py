@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from mistwood.cells.classes import among_known
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.errors import InputError
 from mistwood.experiments.evaluation import evaluate
-from mistwood.experiments.predictions import Outcomes, find_class
+from mistwood.experiments.predictions import Outcomes
 from mistwood.experiments.scorecard import Scorecard, score
-from mistwood.insight.importance import doubtful_rows, unseen_probabilities
+from mistwood.insight.importance import rank_doubts, unseen_probabilities
 from mistwood.trees.jit import Array
 
 _REFITTED = (
@@ -36,23 +37,18 @@ def judge(model: Any, X: Any, y: Any, weights: Any, *, new_rows: bool, doubts: b
     labels, chances = read_labels(y), None
     if new_rows:
         card = evaluate(model, X, y, sample_weight=weights, fitted=True)
-        chances = _fitted_probabilities(model, X, labels) if doubts else None
+        labels = among_known(labels, model.classes_)
+        unlearnt = len(labels.classes) - len(model.classes_)
+        chances = np.pad(model.predict_proba(X), ((0, 0), (0, unlearnt))) if doubts else None
     elif model.schema_.group is not None or weights is not None:
         card = evaluate(model, X, y, sample_weight=weights)
+        chances = unseen_probabilities(model, X, y) if doubts else None
     else:
         chances = unseen_probabilities(model, X, y)
         method = "Out-of-bag vote" if hasattr(model, "oob_score") else "Cross-validation"
         card = _score_probabilities(chances, labels, method)
-    ranked = doubtful_rows(model, X, y, chances) if doubts else None
+    ranked = rank_doubts(labels, chances) if doubts else None
     return Quality(card, _NEW if new_rows else _REFITTED, ranked)
-
-
-def _fitted_probabilities(model: Any, X: Any, labels: Labels) -> Array:
-    """Rows × classes of `labels`, with 0 for a class that the model never learnt."""
-    known = model.classes_.tolist()
-    places = [find_class(label, known) for label in labels.classes.tolist()]
-    padded: Array = np.pad(model.predict_proba(X), ((0, 0), (0, 1)))
-    return padded[:, [-1 if place is None else place for place in places]]
 
 
 def _score_probabilities(chances: Array, labels: Labels, method: str) -> Scorecard:
