@@ -65,6 +65,8 @@ def check_model(model: Model) -> None:
         "voting",
     )
     _need(voting.combiner in COMBINERS and voting.supports(voting.combiner), "combiner")
+    if voting.pivots is not None:
+        _array(voting.pivots, "pivots", "f4", (len(classes),), 0.01, 2)
     if voting.errors is not None:
         _array(voting.errors, "tree errors", "f8", (count,), -1e-9, 1 + 1e-9)
     if voting.error_trees is not None:

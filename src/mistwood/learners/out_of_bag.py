@@ -18,7 +18,7 @@ from mistwood.voting.combiners import COMBINERS, EQUAL, LOCAL
 from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.poll import Poll
 from mistwood.voting.soft_vote import soft_vote
-from mistwood.voting.tuning import SHRINKAGES, brier_losses, choose, kind_mixes
+from mistwood.voting.tuning import SHRINKAGES, brier_losses, choose, find_pivots, kind_mixes
 from mistwood.voting.voting import Voting
 
 TUNING_ROWS = 1500
@@ -81,6 +81,8 @@ class OutOfBag:
         rows = np.sort(rng.choice(len(self.training), min(len(self.training), most), replace=False))
         members = [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
         forests, mixes = list(map(self.grown.forest.part, members)), kind_mixes(len(members))
+        sample = self.training.sample
+        pivots = find_pivots(np.bincount(sample.label, sample.weight, self.training.n_classes))
 
         def measure(span: slice) -> Array:
             poll, voting = self._poll(rows[span]), self.grown.voting
@@ -95,7 +97,7 @@ class OutOfBag:
             ]
             doubts = measure_doubts(poll.features, voting.reliance)
             truth = self.training.labels.take(rows[span]).shares()
-            losses = brier_losses(np.array(votes), mixes, doubts, truth)
+            losses = brier_losses(np.array(votes), mixes, pivots, doubts, truth)
             return np.einsum(
                 "vr,msre->vmse", self._fold_weights(rows[span]).astype(np.float32), losses
             )
@@ -104,7 +106,13 @@ class OutOfBag:
             run_all(measure, spans(len(rows), len(rows) // 2 + 32), self.run.threads)
         )
         votings = (
-            replace(voting, weights=mixes[mix][kinds], shrinkage=shrinkage, sharpening=sharpening)
+            replace(
+                voting,
+                weights=mixes[mix][kinds],
+                shrinkage=shrinkage,
+                sharpening=sharpening,
+                pivots=pivots,
+            )
             for voting, (mix, shrinkage, sharpening) in zip(
                 self.votings, map(choose, losses), strict=True
             )

@@ -9,6 +9,7 @@ from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import SUBSET, Forest, Tree
+from mistwood.voting.tuning import PIVOT_CUSHION
 
 
 def renumber(model: Model, schema: Schema, classes: Array) -> Model:
@@ -40,7 +41,12 @@ def renumber(model: Model, schema: Schema, classes: Array) -> Model:
         encoder = replace(encoder, n_sets=np.where(old_counts > 0, schema.n_levels, encoder.n_sets))
     if voting.error_trees is not None:
         voting = replace(voting, error_trees=all_renumbered(voting.error_trees, np.arange(2)))
-    forest = all_renumbered(model.forest, np.searchsorted(classes, model.classes))
+    class_now = np.searchsorted(classes, model.classes)
+    if voting.pivots is not None:
+        pivots = np.full(len(classes), PIVOT_CUSHION, np.float32)
+        pivots[class_now] = voting.pivots
+        voting = replace(voting, pivots=pivots)
+    forest = all_renumbered(model.forest, class_now)
     return replace(
         model, schema=schema, classes=classes, encoder=encoder, forest=forest, voting=voting
     )

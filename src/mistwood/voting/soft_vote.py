@@ -5,24 +5,25 @@ import numpy as np
 from mistwood.trees.branching import FULL
 from mistwood.trees.descent import Trail, descend
 from mistwood.trees.jit import Array, Number, Record, f32, index, inline, kernel
-from mistwood.trees.lanes import PACK, STEPS, load, store, where
+from mistwood.trees.lanes import PACK, STEPS, fill, highest, load, maximum, store, total, where
 from mistwood.trees.layout import Features, Tree, tree_at
 from mistwood.voting.poll import Path, Poll
 
 # A node this much lighter than the shrinkage cannot move a vote, and is not descended into.
 NEGLIGIBLE = 0.1
 RECOUNT = 4  # trees between looks at which rows are decided
+NO_BOOSTS = np.empty((0, PACK), np.float32)
 
 
 @inline
-def add_shares(tree: Tree, node: int, amount: float, total: Array, start: int) -> None:
-    """Add a node's class shares, times `amount`, to the classes from `start` in `total`."""
+def add_shares(tree: Tree, node: int, amount: float, sums: Array, start: int) -> None:
+    """Add a node's class shares, times `amount`, to the classes from `start` in `sums`."""
     amount /= tree.nodes[index(node)].weight
     for at in range(tree.nodes[index(node)].first_tally, tree.nodes[index(node + 1)].first_tally):
         tally = tree.tallies[index(at)]
         pack, lane = start + (tally.label & -PACK), tally.label & (PACK - 1)
         store(
-            total, pack, load(total, pack) + where(load(STEPS, 0) == lane, amount * tally.weight, 0)
+            sums, pack, load(sums, pack) + where(load(STEPS, 0) == lane, amount * tally.weight, 0)
         )
 
 
@@ -71,7 +72,21 @@ def _add_votes(
 
 
 @inline
-def _close_decided(votes: Array, weights: Array, member: int, open_rows: Array) -> bool:
+def _count_contenders(votes: Array, boosts: Array, row: int, left: float) -> Number:
+    """The classes that would reach the leader if they got all the votes `left`."""
+    leads, count, start = fill(0), fill(0), row * votes.shape[1]
+    for at in range(start, start + votes.shape[1], PACK):
+        leads = maximum(leads, load(votes, at) * load(boosts, at))
+    lead = highest(leads)
+    for at in range(start, start + votes.shape[1], PACK):
+        count = count + (lead <= (load(votes, at) + left) * load(boosts, at))
+    return total(count)
+
+
+@inline
+def _close_decided(
+    votes: Array, boosts: Array, weights: Array, member: int, open_rows: Array
+) -> bool:
     """Unmark the rows whose lead the trees from `member` on cannot undo. Says if any is left."""
     cast = left = f32(0)
     for other in range(len(weights)):
@@ -81,14 +96,9 @@ def _close_decided(votes: Array, weights: Array, member: int, open_rows: Array) 
         )
     any_open = cast < left
     for row in range(0 if any_open else len(open_rows)):
-        best = next_best = f32(0)
-        for label in range(votes.shape[1] if open_rows[row] else 0):
-            best, next_best = (
-                max(best, votes[row, label]),
-                max(next_best, min(best, votes[row, label])),
-            )
-        open_rows[row] &= best - next_best <= left + f32(1e-4) * cast
-        any_open |= open_rows[row]
+        if open_rows[row]:
+            open_rows[row] = _count_contenders(votes, boosts, row, left + f32(1e-4) * cast) > 1
+            any_open |= open_rows[row]
     return bool(any_open)
 
 
@@ -104,6 +114,7 @@ def add_soft_votes(
     weights: Array,
     shrinkages: Array,
     votes: Array,
+    boosts: Array,
     open_rows: Array,
 ) -> int:
     """Add the votes of the trees from `first` on to `votes` (shrinkages × rows × classes).
@@ -116,7 +127,9 @@ def add_soft_votes(
         tree, asked = tree_at(directory, member), voters[member]
         if len(open_rows):
             asked = open_rows
-            if member % RECOUNT == 0 and not _close_decided(votes[0], weights, member, open_rows):
+            if member % RECOUNT == 0 and not _close_decided(
+                votes[0], boosts, weights, member, open_rows
+            ):
                 break
         n_visits = descend(tree, features, asked, floor, least_weight, trail, 0)
         if n_visits == FULL:
@@ -126,14 +139,12 @@ def add_soft_votes(
     return len(directory)
 
 
-def soft_vote(poll: Poll, weights: Array, shrinkages: Array, winner_only: bool = False) -> Array:
+def soft_vote(poll: Poll, weights: Array, shrinkages: Array, boosts: Array = NO_BOOSTS) -> Array:
     """The sum of the trees' votes for each of the rising `shrinkages`.
 
     The result is shrinkages × rows × classes, with the classes padded by zeros to whole packs.
-    With `winner_only`, a row's count stops as soon as its highest class cannot change.
+    With `boosts`, a row's count stops as soon as the class of its highest boosted vote is certain.
     """
     votes = np.zeros((len(shrinkages), poll.n_rows, poll.width), np.float32)
-    poll.run(
-        add_soft_votes, weights, shrinkages, votes, np.ones(poll.n_rows * winner_only, np.bool_)
-    )
+    poll.run(add_soft_votes, weights, shrinkages, votes, boosts, np.ones(len(boosts), np.bool_))
     return votes

@@ -3,6 +3,9 @@
 An average of soft trees is under-confident, so its class shares are raised to a power. But what a
 row's own blank and imprecise cells leave open must stay open: the exponent falls to 1 as the row's
 `doubt` rises to 1.
+
+Blanks, wrong labels and shrinkage all pull a vote toward the common classes. So it is each share's
+ratio to its class's `pivot` that is raised, where a pivot follows the class's share of the rows.
 """
 
 import numpy as np
@@ -12,7 +15,18 @@ from mistwood.trees.lanes import PACK, Lanes, fill, load, pick, sqrt, store, tot
 
 SHRINKAGES = np.array([0, 2, 6, 18, 54, 162], np.float32)  # in rows
 FAVOUR = 3  # how much more, or less, one kind of tree may weigh than the others
+PIVOT_CUSHION = 0.2  # added to a share, so that a stray vote cannot elect a very rare class
 SHARPENINGS = np.array([1, 1.2, 1.45, 1.75, 2.1, 2.6, 3.3, 4.5], np.float32)  # one pack
+
+
+def find_pivots(class_weights: Array) -> Array:
+    return (class_weights / class_weights.sum() + PIVOT_CUSHION).astype(np.float32)
+
+
+def find_boosts(pivots: Array, exponent: Array, doubts: Array) -> Array:
+    """Rows × classes, and × exponents if several: what a vote is multiplied by before its power."""
+    own = 1 + np.multiply.outer(1 - doubts, f32(exponent) - 1)[:, None]
+    return np.exp((1 / own - 1) * np.log(pivots).reshape(-1, *[1] * np.ndim(exponent)))
 
 
 @inline
@@ -42,13 +56,14 @@ def _row_total(votes: Array, row: int) -> Lanes:
 
 
 @kernel
-def sharpen(votes: Array, exponent: float, doubts: Array, chances: Array) -> None:
+def sharpen(votes: Array, exponent: float, doubts: Array, boosts: Array, chances: Array) -> None:
     """Write each row of `votes`, sharpened and scaled to sum to 1, to `chances`."""
     for row in range(len(votes)):
         whole, mass = _row_total(votes, row), 0.0
         for pack in range(0, votes.shape[1], PACK):
             share = load(votes, row * votes.shape[1] + pack) / whole
-            power = _power(share, fill(exponent), doubts[row])
+            boost = load(boosts, row * votes.shape[1] + pack)
+            power = _power(share * boost, fill(exponent), doubts[row])
             for label in range(pack, min(pack + PACK, chances.shape[1])):
                 chances[row, label] = pick(power, label - pack)
                 mass += chances[row, label]
@@ -56,15 +71,17 @@ def sharpen(votes: Array, exponent: float, doubts: Array, chances: Array) -> Non
             chances[row, label] /= mass
 
 
-def probabilities(votes: Array, exponent: float, doubts: Array, n_classes: int) -> Array:
-    """Rows × classes, from votes whose classes are padded to whole packs. NaN for no votes."""
+def probabilities(
+    votes: Array, exponent: float, doubts: Array, boosts: Array, n_classes: int
+) -> Array:
+    """Rows × classes, from votes and boosts that are padded to whole packs. NaN for no votes."""
     chances = np.empty((len(votes), n_classes))
-    sharpen(votes, float(exponent), doubts, chances)
+    sharpen(votes, float(exponent), doubts, boosts, chances)
     return chances
 
 
 @kernel
-def measure_losses(votes: Array, doubts: Array, truth: Array, losses: Array) -> None:
+def measure_losses(votes: Array, doubts: Array, boosts: Array, truth: Array, losses: Array) -> None:
     """Write each row's Brier loss under each of SHARPENINGS, less the part that none affects.
 
     `votes` holds the rows several times over, once for each setting.
@@ -74,7 +91,9 @@ def measure_losses(votes: Array, doubts: Array, truth: Array, losses: Array) -> 
             whole = _row_total(votes, first + row)
             mass = squares = hits = fill(0)
             for label in range(truth.shape[1]):
-                power = _power(votes[first + row, label] / whole, load(SHARPENINGS, 0), doubts[row])
+                boost = load(boosts, (row * truth.shape[1] + label) * PACK)
+                share = votes[first + row, label] * boost / whole
+                power = _power(share, load(SHARPENINGS, 0), doubts[row])
                 mass, squares = mass + power, squares + power * power
                 hits = hits + power * truth[row, label]
             store(losses, (first + row) * PACK, where(whole, (squares / mass - 2 * hits) / mass, 0))
@@ -86,11 +105,12 @@ def kind_mixes(n_kinds: int) -> Array:
     return 1 + np.vstack([np.zeros(n_kinds), *changes], dtype=np.float32)
 
 
-def brier_losses(votes: Array, mixes: Array, doubts: Array, truth: Array) -> Array:
+def brier_losses(votes: Array, mixes: Array, pivots: Array, doubts: Array, truth: Array) -> Array:
     """Mixes × shrinkages × rows × sharpenings, from kinds × shrinkages × rows × classes."""
     mixed = np.einsum("mk,ksrc->msrc", mixes, votes, order="C")
     losses = np.empty((*mixed.shape[:3], PACK), np.float32)
-    measure_losses(mixed.reshape(-1, votes.shape[-1]), doubts, truth, losses)
+    boosts = find_boosts(pivots, SHARPENINGS, doubts)
+    measure_losses(mixed.reshape(-1, votes.shape[-1]), doubts, boosts, truth, losses)
     return losses
 
 

@@ -20,7 +20,7 @@ from mistwood.voting.combiners import (
 from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.poll import Poll
 from mistwood.voting.soft_vote import soft_vote
-from mistwood.voting.tuning import probabilities
+from mistwood.voting.tuning import find_boosts, probabilities
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Voting:
     combiner: str = "soft"
     shrinkage: float = 0.0
     sharpening: float = 1.0  # of the soft vote only
+    pivots: Array | None = None  # of the classes, about which votes are sharpened
     errors: Array | None = None  # of each tree, out of bag
     error_trees: Forest | None = None  # for each tree, one that says where it is right (class 1)
 
@@ -55,25 +56,32 @@ class Voting:
         """Rows × classes. NaN for a row on which no tree voted."""
         if self.combiner != "soft":
             return normalise(self.ballots(poll))
-        votes = soft_vote(poll, self.weights, np.array([self.shrinkage], np.float32))
-        doubts = measure_doubts(poll.features, self.reliance)
-        return probabilities(votes[0], self.sharpening, doubts, poll.n_classes)
+        votes = soft_vote(poll, self.weights, np.array([self.shrinkage], np.float32))[0]
+        return probabilities(votes, self.sharpening, *self._doubts_and_boosts(poll), poll.n_classes)
 
     def winners(self, poll: Poll) -> Array:
         """The class that `probabilities` puts highest."""
         if self.combiner != "soft":
             return self.probabilities(poll).argmax(axis=1)
-        votes = soft_vote(
-            poll, self.weights, np.array([self.shrinkage], np.float32), winner_only=True
-        )[0]
-        winners = votes.argmax(axis=1)
-        close = (votes >= votes.max(axis=1, keepdims=True) * (1 - 1e-5)).sum(axis=1) > 1
+        doubts, boosts = self._doubts_and_boosts(poll)
+        votes = soft_vote(poll, self.weights, np.array([self.shrinkage], np.float32), boosts)[0]
+        boosted = votes * boosts
+        winners = boosted.argmax(axis=1)
+        close = (boosted >= boosted.max(axis=1, keepdims=True) * (1 - 1e-5)).sum(axis=1) > 1
         if close.any():  # those have all their votes, and rounding in sharpening may decide them
-            doubts = measure_doubts(poll.features, self.reliance)[close]
-            winners[close] = probabilities(
-                votes[close], self.sharpening, doubts, poll.n_classes
-            ).argmax(axis=1)
+            own = votes[close], self.sharpening, doubts[close], boosts[close], poll.n_classes
+            winners[close] = probabilities(*own).argmax(axis=1)
         return winners
+
+    def _doubts_and_boosts(self, poll: Poll) -> tuple[Array, Array]:
+        """The boosts are padded with zeros, as the votes are."""
+        doubts = measure_doubts(poll.features, self.reliance)
+        boosts = np.zeros((poll.n_rows, poll.width), np.float32)
+        distinct = doubts if poll.features.vague.any() else doubts[:1]
+        boosts[:, : poll.n_classes] = (
+            1 if self.pivots is None else find_boosts(self.pivots, self.sharpening, distinct)
+        )
+        return doubts, boosts
 
     def ballots(self, poll: Poll) -> Ballots:
         return combine(poll, COMBINERS[self.combiner], self.tree_weights(poll), self.shrinkage)
