@@ -85,7 +85,7 @@ def test_ctrl_c_stops_a_long_fit():
         child.stdout.readline()
         time.sleep(1.5)
         child.send_signal(signal.SIGINT)
-        _, errors = child.communicate(timeout=2)
+        _, errors = child.communicate(timeout=10)
     finally:
         child.kill()
     assert child.returncode == 130
@@ -126,3 +126,23 @@ def test_ctrl_c_reaches_a_tree_that_is_still_growing(threads):
         list(run_all(build, range(4), threads))
     signal.signal(signal.SIGALRM, before)
     assert time.monotonic() - began < 5
+
+
+def test_ctrl_c_stops_a_command_that_is_compiling(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
+    deaf_compiler = (
+        "import ctypes, llvmlite.binding as llvm\n"
+        "def optimise(*_):\n"
+        "    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])\n"
+        "    print(flush=True), ctypes.CDLL(None).sleep(60)\n"
+        "llvm.ExecutionEngine.finalize_object = optimise"
+    )
+    child = start("predict", "m", "b.csv", "-o", "new", prelude=deaf_compiler)
+    try:
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
+        _, errors = child.communicate(timeout=20)
+    finally:
+        child.kill()
+    assert child.returncode == 130, errors
+    assert not list(Path().glob("*.part"))

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -58,7 +58,7 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 def run_all(
     work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
 ) -> Iterator[Result]:
-    """Yield `work(task)` in the order of `tasks`. Ctrl-C waits only for the tasks under way.
+    """Yield `work(task)` in the order of `tasks`. After an error, tasks under way end unheeded.
 
     Few tasks run ahead of the consumer, which bounds the memory of results not yet taken. joblib
     is not used because it polls for results every 10 ms, longer than a small fit should take.
@@ -76,12 +76,21 @@ def run_all(
         for task in tasks:
             ahead.append(pool.submit(do, task))
             if len(ahead) > 4 * threads:
-                yield ahead.popleft().result()
+                yield _result_of(ahead.popleft())
         while ahead:
-            yield ahead.popleft().result()
+            yield _result_of(ahead.popleft())
     finally:
         abandoned.set()
-        wait([future for future in ahead if not future.cancel()])
+        for future in ahead:
+            future.cancel()
+
+
+def _result_of(future: Future[Result]) -> Result:
+    """Under polars' signal handler, a wait with no timeout would sleep through Ctrl-C."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.1)
+    return future.result()
 
 
 def spans(total: int, most: int, threads: int = 1) -> list[slice]:
@@ -108,7 +117,7 @@ def run_watched(
         return [future.result() for future in futures]
     finally:
         stop()
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def run_long(work: Callable[[], Result], stop: Callable[[], None]) -> Result:
@@ -119,3 +128,14 @@ def run_long(work: Callable[[], Result], stop: Callable[[], None]) -> Result:
             raise CancelledError
 
     return run_watched(lambda _: work(), [None], 1, look, stop)[0]
+
+
+def off_main_thread(work: Callable[[Task], Result]) -> Callable[[Task], Result]:
+    """`work`, made to leave the main thread free for Ctrl-C, after which it ends unheeded."""
+
+    def call(task: Task) -> Result:
+        if threading.current_thread() is not threading.main_thread():
+            return work(task)
+        return run_long(lambda: work(task), stop=lambda: None)
+
+    return call

@@ -12,6 +12,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from mistwood.threads import off_main_thread
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Typed as Any because, inside kernels, these are casts and records that mypy cannot follow.
@@ -44,9 +46,11 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk if possible."""
     function.__qualname__ += f"_{_STAMP}"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        compiled = numba.njit(**_OPTIONS)(function)
+    compiled.compile = off_main_thread(compiled.compile)  # LLVM is deaf to Ctrl-C for seconds
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
