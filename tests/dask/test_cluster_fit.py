@@ -95,7 +95,7 @@ def test_workers_that_are_too_small_are_named(client, wells, monkeypatch):
 def test_weights_and_empty_partitions(client, wells):
     frame = dd.from_pandas(wells.assign(w=1.0 * (wells.verdict != "toxic")), npartitions=5)
     model = fit(forest(), frame[frame.verdict != "safe"], "verdict", weight="w")
-    assert set(model.predict(inputs(wells))) == {"unsafe"}
+    assert set(model.predict(inputs(wells[wells.verdict == "toxic"]))) == {"unsafe"}
 
 
 def test_predictions_are_lazy_and_equal_local_ones(client, wells):

@@ -13,7 +13,7 @@ from mistwood.voting.tuning import (
 )
 
 VOTES = np.pad(np.random.default_rng(0).random((9, 11), np.float32), ((0, 0), (0, 5)))
-PIVOTS = find_pivots(2.0 ** np.arange(11))
+PIVOTS = np.linspace(0.2, 0.7, 11, dtype=np.float32)
 
 
 def sharpened(votes, exponent, doubts):
@@ -33,7 +33,10 @@ def test_sharpening_is_a_power_that_doubt_lowers(exponent):
 
 
 def test_losses_are_brier_scores_and_the_least_is_chosen():
-    doubts, truth = np.full(9, 0.2, np.float32), np.eye(11)[VOTES.argmax(axis=1)]
+    doubts, truth = (
+        np.full(9, 0.2, np.float32),
+        np.eye(11)[(VOTES[:, :11] / PIVOTS**0.7).argmax(axis=1)],
+    )
     votes = np.array([[VOTES[::-1], VOTES], [VOTES[::-1], VOTES[::-1]]])
     losses = brier_losses(votes, kind_mixes(2), PIVOTS, doubts, truth)
     for place, exponent in enumerate(SHARPENINGS):
@@ -54,3 +57,18 @@ def test_blanks_do_not_hide_the_rarer_class_and_predict_follows_the_probabilitie
     predicted = model.predict(X[4000:])
     assert predicted[best].mean() > 0.45  # 0.18 with equal pivots
     assert (predicted == model.predict_proba(X[4000:]).argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize(("diluted", "power"), [(0, 0), (0.25, 0.5), (0.9, 1)])
+def test_pivots_follow_the_class_shares_as_far_as_votes_do(diluted, power):
+    shares, truth = np.array([0.75, 0.25]), np.eye(2)[[0, 0, 0, 1]]
+    votes = 7 * ((1 - diluted) * truth + diluted * shares)
+    np.testing.assert_allclose(find_pivots(4 * shares, votes, truth), (shares + 0.2) ** power, 1e-6)
+
+
+def test_an_interval_across_a_sharp_boundary_gets_one_answer_whichever_class_is_rare():
+    lead, chances = np.linspace(0, 10, 2001), []
+    for cut in (1, 9):
+        model = FuzzyForestClassifier(30, random_state=0).fit(lead[:, None], lead > cut)
+        chances.append(model.predict_proba([[f"[{cut - 0.5}, {cut + 0.5}]"]])[0, 1])
+    assert chances[0] == pytest.approx(chances[1], abs=0.15)

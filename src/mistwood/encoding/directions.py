@@ -59,20 +59,22 @@ def discriminant_directions(
 ) -> tuple[Array, Array]:
     """A block of Fisher's directions, each between two random classes on random columns.
 
-    `centre` is features × rows, with the rows ordered by class.
+    `centre` is features × rows, with the rows ordered by class. Of a wide table, only the columns
+    that part the classes best are used.
     """
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
     counts, scores = np.diff(starts, append=len(codes)), centre[numeric]
     means = np.add.reduceat(scores, starts, axis=1) / counts.astype(np.float32)
-    if len(numeric) > MOST_COLUMNS:
+    if is_wide := len(numeric) > MOST_COLUMNS:
         apart = (means**2 * counts).sum(axis=1) * rng.uniform(0.5, 1, len(numeric))
-        kept = np.sort(np.argsort(-apart)[:MOST_COLUMNS])
+        kept = np.argsort(-apart)[:MOST_COLUMNS]
         numeric, scores, means = numeric[kept], scores[kept], means[kept]
     within = cross_products(scores - np.repeat(means, counts, axis=1)) / len(codes)
     pairs = np.argsort(-np.log(counts) / 2 - rng.gumbel(size=(LANES, len(counts))), axis=1)[:, :2]
     gaps = (means[:, pairs[:, 0]] - means[:, pairs[:, -1]]).T
     drawn = rng.random(gaps.shape)
     used = (drawn <= drawn.min(axis=1, keepdims=True)) | (drawn < rng.uniform(0.3, 1.1, (LANES, 1)))
+    used = _favour_first(used, rng) if is_wide else used
     ridge = (
         RIDGE * (within.diagonal().mean() + 1e-3) * np.exp(rng.uniform(-1.5, 1.5, (LANES, 1, 1)))
     )
@@ -81,6 +83,16 @@ def discriminant_directions(
     between = np.einsum("df,fc->dc", weights, means) ** 2 * counts / len(codes)
     variances = np.einsum("df,fg,dg->d", weights, within, weights) + between.sum(axis=1)
     return np.broadcast_to(numeric, weights.shape), _to_unit_variance(weights, variances)
+
+
+def _favour_first(used: Array, rng: np.random.Generator) -> Array:
+    """Most columns of a wide table are noise, and a tree would seldom draw the few that tell.
+
+    So half the directions are each one of the first columns alone, and the others stop early.
+    """
+    lane, rank = np.arange(LANES)[:, None], np.arange(used.shape[1])
+    reach = np.exp(rng.uniform(np.log(TUPLE), np.log(MOST_COLUMNS), (LANES, 1)))
+    return np.where(lane < LANES // 2, rank == lane, used & (rank < reach) | (rank == lane % TUPLE))
 
 
 @kernel

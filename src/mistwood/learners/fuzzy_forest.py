@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mistwood.encoding.lane_table import LaneTable
-from mistwood.learners.effort import Wishes, by_size, choose_effort
+from mistwood.learners.effort import Wishes, blank_share, by_size, choose_effort
 from mistwood.learners.growing import Grower, Nursery
 from mistwood.learners.memory import UNSEEN
 from mistwood.learners.model import Model
@@ -82,8 +82,8 @@ def ramp_nursery(training: Training, table: LaneTable, plan: Plan, wishes: Wishe
     n_features = int(plan.feature[: plan.n_column_blocks * LANES].max()) + 1
     whole = training.whole._replace(weight=plan.bag_share * training.whole.weight)
     mean_weight = plan.bag_share * sample.weight.sum() / len(training)
-    least = LEAST_CANDIDATES[plan.oblique]
-    efforts = [choose_effort(wishes, whole, n_features, mean_weight, own) for own in least]
+    least, blanks = LEAST_CANDIDATES[plan.oblique], blank_share(training.cells.values)
+    efforts = [choose_effort(wishes, whole, n_features, mean_weight, own, blanks) for own in least]
     if plan.oblique:
         efforts[PRINCIPAL] = efforts[PRINCIPAL]._replace(refine_rows=2**31)
     layout = lane_layout(table, plan.blocks(0))

@@ -75,36 +75,35 @@ class OutOfBag:
         """Votings × rows."""
         return self._weights[rows] * (rows % FOLDS != np.arange(FOLDS + 1)[:, None])
 
+    def _cast(self, kinds: Array, rows: Array) -> tuple[Array, Array]:
+        """Votes, as kinds × shrinkages × rows × classes, and the rows' doubts."""
+        poll, voting, votes = self._poll(rows), self.grown.voting, []
+        assert poll.voters is not None
+        for own in (np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)):
+            part = replace(poll, forest=poll.forest.part(own), voters=poll.voters[own])
+            votes.append(soft_vote(part, voting.weights[own], SHRINKAGES))
+        return np.array(votes), measure_doubts(poll.features, voting.reliance)
+
     def tuned(self, kinds: Array, rng: np.random.Generator) -> "OutOfBag":
         """With the weights of `kinds` of tree, shrinkage and sharpening of least Brier score."""
         most = min(TUNING_ROWS, max(300, TUNING_CELLS // self.training.n_classes))
         rows = np.sort(rng.choice(len(self.training), min(len(self.training), most), replace=False))
-        members = [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
-        forests, mixes = list(map(self.grown.forest.part, members)), kind_mixes(len(members))
-        sample = self.training.sample
-        pivots = find_pivots(np.bincount(sample.label, sample.weight, self.training.n_classes))
-
-        def measure(span: slice) -> Array:
-            poll, voting = self._poll(rows[span]), self.grown.voting
-            assert poll.voters is not None
-            votes = [
-                soft_vote(
-                    replace(poll, forest=forest, voters=poll.voters[own]),
-                    voting.weights[own],
-                    SHRINKAGES,
-                )
-                for forest, own in zip(forests, members, strict=True)
-            ]
-            doubts = measure_doubts(poll.features, voting.reliance)
-            truth = self.training.labels.take(rows[span]).shares()
-            losses = brier_losses(np.array(votes), mixes, pivots, doubts, truth)
-            return np.einsum(
-                "vr,msre->vmse", self._fold_weights(rows[span]).astype(np.float32), losses
-            )
-
-        losses: Array = sum(
-            run_all(measure, spans(len(rows), len(rows) // 2 + 32), self.run.threads)
+        mixes, parts = kind_mixes(kinds.max() + 1), spans(len(rows), len(rows) // 2 + 32)
+        cast = list(run_all(lambda span: self._cast(kinds, rows[span]), parts, self.run.threads))
+        sample, truth = self.training.sample, self.training.labels.take(rows).shares()
+        pivots = find_pivots(
+            np.bincount(sample.label, sample.weight, self.training.n_classes),
+            np.concatenate([votes[:, 0].sum(axis=0) for votes, _ in cast]),
+            truth * self._weights[rows, None],
         )
+
+        def measure(at: int) -> Array:
+            (votes, doubts), span = cast[at], parts[at]
+            losses = brier_losses(votes, mixes, pivots, doubts, truth[span])
+            weights = self._fold_weights(rows[span]).astype(np.float32)
+            return np.einsum("vr,msre->vmse", weights, losses)
+
+        losses: Array = sum(run_all(measure, range(len(parts)), self.run.threads))
         votings = (
             replace(
                 voting,

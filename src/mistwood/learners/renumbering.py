@@ -9,7 +9,6 @@ from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import SUBSET, Forest, Tree
-from mistwood.voting.tuning import PIVOT_CUSHION
 
 
 def renumber(model: Model, schema: Schema, classes: Array) -> Model:
@@ -43,7 +42,7 @@ def renumber(model: Model, schema: Schema, classes: Array) -> Model:
         voting = replace(voting, error_trees=all_renumbered(voting.error_trees, np.arange(2)))
     class_now = np.searchsorted(classes, model.classes)
     if voting.pivots is not None:
-        pivots = np.full(len(classes), PIVOT_CUSHION, np.float32)
+        pivots = np.full(len(classes), voting.pivots.min())  # a new class starts as the rarest
         pivots[class_now] = voting.pivots
         voting = replace(voting, pivots=pivots)
     forest = all_renumbered(model.forest, class_now)

@@ -119,6 +119,8 @@ def shape_ramp(test: Record, scratch: Scratch, count: int, cut: float, fuzziness
     second, moment, squares = total(seconds), total(moments), total(squared)
     scale = math.sqrt(max(squares / weight - (moment / weight) ** 2, f32(1e-12)))
     middle = under + f32(0.5) * (over - under)
-    test.kind, test.cut, test.share = RAMP, middle if middle < over else under, second / weight
+    test.kind, test.cut = RAMP, middle if middle < over else under
+    lesser = _shortened(min(second, weight - second) / weight)
+    test.share = lesser if 2 * second < weight else f32(1) - lesser
     test.scale, test.half_width = _shortened(scale), _shortened(fuzziness * scale)
     test.first_branch = test.stop_branch = 0

@@ -16,11 +16,20 @@ from mistwood.trees.lanes import PACK, Lanes, fill, load, pick, sqrt, store, tot
 SHRINKAGES = np.array([0, 2, 6, 18, 54, 162], np.float32)  # in rows
 FAVOUR = 3  # how much more, or less, one kind of tree may weigh than the others
 PIVOT_CUSHION = 0.2  # added to a share, so that a stray vote cannot elect a very rare class
+FULL_PULL = 0.5  # of the way from the truth to the class shares
 SHARPENINGS = np.array([1, 1.2, 1.45, 1.75, 2.1, 2.6, 3.3, 4.5], np.float32)  # one pack
 
 
-def find_pivots(class_weights: Array) -> Array:
-    return (class_weights / class_weights.sum() + PIVOT_CUSHION).astype(np.float32)
+def find_pivots(class_weights: Array, votes: Array, truth: Array) -> Array:
+    """From out-of-bag `votes` and the weighted `truth` of the same rows.
+
+    Votes that are nearly always right have not been pulled, and get nearly equal pivots.
+    """
+    shares, cast = class_weights / class_weights.sum(), votes.sum(axis=1)
+    truth, votes = truth[cast > 0], votes[cast > 0, : len(shares)] / cast[cast > 0, None]
+    missed, missed_by_chance = ((truth * (1 - each)).sum() for each in (votes, shares))
+    pull = min(1, missed / (FULL_PULL * missed_by_chance)) if missed_by_chance > 0 else 0
+    return ((shares + PIVOT_CUSHION) ** pull).astype(np.float32)
 
 
 def find_boosts(pivots: Array, exponent: Array, doubts: Array) -> Array:
