@@ -9,12 +9,15 @@ from mistwood.cells.classes import read_more_labels, respell
 from mistwood.errors import CellError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Labels take the model's spelling")
+DAYS = np.array(["2020-01-01", "2020-01-02"], "M8[D]")
 
 
 @pytest.mark.parametrize(
     ("labels", "classes", "expected"),
     [
         (["YES", "maybe", " no"], ["no", "yes"], ["yes", "maybe", "no"]),
+        ([" a", " c"], [" a", " b"], [" a", " c"]),
+        (["1.10", "2"], ["1.1", "2.0"], ["1.10", "2.0"]),
         (["aa"], ["AA", "Aa"], ["aa"]),
         (["CAT"], ["Cat", "cat"], ["CAT"]),
         (["1", "3.0"], [1, 2], [1, 3]),
@@ -23,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Labels take the model's spelling
     ],
 )
 def test_labels_take_the_spelling_of_the_classes(labels, classes, expected):
-    assert respell(np.array(labels), classes) == expected
+    assert respell(np.array(labels), np.array(classes)) == expected
 
 
 def test_the_members_of_a_set_are_respelt_with_a_notice():
@@ -38,6 +41,18 @@ def test_a_declared_class_keeps_its_own_spelling():
     assert labels.classes[labels.codes].tolist() == ["YES"]
 
 
+def test_declared_classes_are_respelt_too():
+    labels = read_more_labels(["YES"], np.array(["no", "yes"]), ["NO", "YES", "maybe"])
+    assert labels.classes.tolist() == ["maybe", "no", "yes"]
+
+
+def test_only_dates_join_dates_and_none_is_rounded():
+    assert len(read_more_labels(DAYS.astype("M8[s]") + 3600, DAYS).classes) == 4
+    for y in ([1, 2], ["soon"]):
+        with pytest.raises(CellError, match="cannot be a class"):
+            read_more_labels(y, DAYS)
+
+
 def test_text_cannot_join_classes_that_are_numbers():
     with pytest.raises(CellError, match="row 2, column 'y': 'many'"):
         read_more_labels(pl.Series("y", ["1", "many"]), np.array([1, 2]))
@@ -45,7 +60,13 @@ def test_text_cannot_join_classes_that_are_numbers():
 
 @pytest.mark.parametrize(
     ("learnt", "later"),
-    [(["safe", "unsafe"], ["SAFE", "Unsafe"]), (["0", "4"], [0, 4]), ([0, 4], ["0", "4.0"])],
+    [
+        (DAYS, DAYS.astype("M8[ns]")),
+        (DAYS.astype(object), DAYS.astype("M8[s]")),
+        (["safe", "unsafe"], ["SAFE", "Unsafe"]),
+        (["0", "4"], [0, 4]),
+        ([0, 4], ["0", "4.0"]),
+    ],
 )
 def test_every_use_of_labels_gives_the_same_result_in_another_spelling(learnt, later):
     X = np.random.default_rng(0).normal(size=(80, 2))

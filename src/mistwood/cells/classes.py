@@ -1,6 +1,8 @@
 """Meeting labels with classes that are already known, however a later table spells them."""
 
 from collections import defaultdict
+from datetime import datetime
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,39 +20,24 @@ def read_labels_for(y: Any, known: Any) -> Labels:
     return _with_notice(read_labels(y), np.asarray(known))
 
 
-def _with_notice(labels: Labels, known: NDArray[Any]) -> Labels:
-    given, spelt = labels.classes.tolist(), respell(labels.classes, known)
-    changes = [
-        f"{old!r} as {new!r}"
-        for old, new in zip(given, spelt, strict=True)
-        if isinstance(old, str) and isinstance(new, str) and old != new
-    ]
-    if changes:
-        notify(f"Labels take the model's spelling: read {', '.join(changes[:3])}.")
-    return _numbered(labels, spelt, known)
-
-
 def read_more_labels(y: Any, known: NDArray[Any], declared: Any = None) -> Labels:
     """Labels to learn, whose classes are the `known`, the `declared` and the new ones, sorted."""
     if declared is not None:
-        known = join_classes(known, read_labels(declared).classes)
+        listed = read_labels(declared).classes
+        is_whole = set(listed.tolist()).issuperset(known.tolist())  # and so in the model's spelling
+        known = join_classes(known, listed) if is_whole else read_more_labels(listed, known).classes
     given = read_labels(y)
+    if known.dtype.kind == given.classes.dtype.kind in "Mm":
+        return given.among(join_classes(known, given.classes))
     labels = _with_notice(given, known)
     if not len(new := labels.classes[len(known) :]):
         return labels
     for entry in np.unique(labels.code, return_index=True)[1].tolist():
-        label = given.classes[given.code[entry : entry + 1]].tolist()[0]
-        if labels.code[entry] >= len(known) and not _can_join(label, known.tolist()):
-            problem = f"cannot be a class of this model, whose classes are like {_text(known[0])}."
+        [label] = _items(given.classes[given.code[entry : entry + 1]])
+        if labels.code[entry] >= len(known) and not _can_join(label, known):
+            problem = f"cannot be a class of this model, whose classes are like {known[0]}."
             raise CellError(int(labels.row[entry]), getattr(y, "name", None) or "y", label, problem)
     return labels.among(join_classes(known, new))
-
-
-def _can_join(label: Any, classes: list[Any]) -> bool:
-    """A word cannot join numbers. A number among nothing but words is a code for one of them."""
-    if not isinstance(classes[0], str):
-        return not isinstance(_in_type_of(classes[0], label), str)
-    return isinstance(label, str) or not np.isnan(list(map(as_number, classes))).all()
 
 
 def among_known(labels: Labels, known: NDArray[Any]) -> Labels:
@@ -58,37 +45,66 @@ def among_known(labels: Labels, known: NDArray[Any]) -> Labels:
     return _numbered(labels, respell(labels.classes, known), known)
 
 
-def respell(found: NDArray[Any], known: Any) -> list[Any]:
+def respell(found: NDArray[Any], known: NDArray[Any]) -> list[Any]:
     """Each of `found` as the known class that it means, or else in the type of those classes."""
-    labels, classes = found.tolist(), np.asarray(known).tolist()
+    labels, classes = found.tolist(), known.tolist()
     if (exact := set(classes)).issuperset(labels):
         return list(labels)
     alike = defaultdict(list)
-    for name in classes:
-        alike[_key(_text(name))].append(name)
+    for name, text in zip(classes, map(_text, _items(known)), strict=True):
+        alike[_key(text)].append((name, text))
 
     def meaning(label: Any) -> Any:
-        label = _in_type_of(classes[0], label)
-        if label in exact:
-            return label
-        text = _text(label)
-        matches = [name for name in alike[_key(text)] if _are_alike(text, _text(name))]
-        return matches[0] if len(matches) == 1 else label
+        typed = _in_type_of(classes[0], label)
+        matches = [name for name, text in alike[_key(_text(typed))] if _is_alike(label, text)]
+        return matches[0] if len(matches) == 1 and typed not in exact else typed
 
-    return [label if label in exact else meaning(label) for label in labels]
+    pairs = zip(labels, _items(found), strict=True)
+    return [label if label in exact else meaning(item) for label, item in pairs]
+
+
+def _with_notice(labels: Labels, known: NDArray[Any]) -> Labels:
+    spelt = respell(labels.classes, known)
+    changes = [
+        f"{old!r} as {new!r}"
+        for old, new in zip(labels.classes.tolist(), spelt, strict=True)
+        if isinstance(old, str) and isinstance(new, str) and old != new
+    ]
+    if changes:
+        notify(f"Labels take the model's spelling: read {', '.join(changes[:3])}.")
+    return _numbered(labels, spelt, known)
 
 
 def _numbered(labels: Labels, spelt: list[Any], known: NDArray[Any]) -> Labels:
     index = {label: at for at, label in enumerate(dict.fromkeys([*known.tolist(), *spelt]))}
     place = np.array([index[label] for label in spelt], np.int64)
-    if new := list(index)[len(known) :]:
-        is_mixed = len({isinstance(label, str) for label in index}) > 1
-        kind = known.dtype if known.dtype.kind in "Mm" else object if is_mixed else None
-        known = np.concatenate([known, np.array(new, kind)])
+    if len(index) > len(known):
+        new = np.array(list(index)[len(known) :])
+        kinds = {known.dtype.kind, new.dtype.kind}
+        is_alike = kinds <= set("biuf") or (kinds == {"U"} and set(map(type, index)) == {str})
+        known = np.concatenate([known, new]) if is_alike else np.array(list(index), object)
     return Labels(known, place[labels.codes], labels.row, place[labels.code], labels.share)
 
 
+def _can_join(label: Any, known: NDArray[Any]) -> bool:
+    """A word cannot join numbers. A number among nothing but words is a code for one of them."""
+    [example] = _items(known[:1])
+    if isinstance(example, str):
+        return isinstance(label, str) or not np.isnan(list(map(as_number, known))).all()
+    if isinstance(example, Real):
+        return isinstance(_in_type_of(example, label), Real)
+    return known.dtype == object and type(label) is type(example)
+
+
+def _items(classes: NDArray[Any]) -> list[Any]:
+    """As Python's objects. NumPy would give times in nanoseconds as integers."""
+    kind = classes.dtype.kind
+    return list((classes.astype(f"{kind}8[us]") if kind in "Mm" else classes).tolist())
+
+
 def _text(label: Any) -> str:
+    if isinstance(label, datetime):
+        return str(label).removesuffix(" 00:00:00")
     return number_text(label) if isinstance(label, float) else squeeze(str(label))
 
 
@@ -96,17 +112,20 @@ def _key(text: str) -> str | float:
     return text.casefold() if np.isnan(number := as_number(text)) else number
 
 
-def _are_alike(text: str, name: str) -> bool:
+def _is_alike(label: Any, name: str) -> bool:
+    """Given the same key. `007` and `7` are different codes, and so are `1.10` and `1.1`."""
+    text = _text(label)
     if text.casefold() == name.casefold():
         return text == name or differ_only_in_style([text, name], None)
-    # Only with a decimal point are two spellings one number: `007` and `7` are different codes.
-    return "." in text + name
+    if isinstance(label, str):
+        return text.removesuffix(".0") == name.removesuffix(".0")
+    return "." in name
 
 
 def _in_type_of(example: Any, label: Any) -> Any:
     if isinstance(example, str):
-        return _text(label)
-    if not isinstance(label, str) or not isinstance(example, int | float):
+        return label if isinstance(label, str) else _text(label)
+    if not isinstance(label, str) or not isinstance(example, Real):
         return label
     if label.isdecimal():
         return int(label) if int(label) < 2**63 else label

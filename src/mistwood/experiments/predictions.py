@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from mistwood.cells.classes import respell
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.estimators.base import TableClassifier
 from mistwood.experiments.folds import Rows
@@ -80,5 +79,4 @@ def pool(parts: Sequence[Outcomes]) -> Outcomes:
 def _numbers(names: Any, classes: Sequence[Any]) -> Rows:
     distinct, inverse = np.unique(names, return_inverse=True)
     index = {label: at for at, label in enumerate(classes)}
-    places = [index[label] for label in respell(distinct, np.array(classes, object))]
-    return np.array(places, np.int64)[inverse]
+    return np.array([index[label] for label in distinct.tolist()], np.int64)[inverse]
