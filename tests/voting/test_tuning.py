@@ -6,7 +6,7 @@ from mistwood.voting.tuning import (
     SHARPENINGS,
     brier_losses,
     choose,
-    find_boosts,
+    fill_boosts,
     find_pivots,
     kind_mixes,
     probabilities,
@@ -17,7 +17,7 @@ PIVOTS = np.linspace(0.2, 0.7, 11, dtype=np.float32)
 
 
 def sharpened(votes, exponent, doubts):
-    boosts = np.pad(find_boosts(PIVOTS, exponent, doubts), ((0, 0), (0, 5)))
+    fill_boosts(PIVOTS, float(exponent), doubts, boosts := np.zeros_like(votes))
     return probabilities(votes, exponent, doubts, boosts, 11)
 
 

@@ -1,6 +1,6 @@
 """The one layout of a tree, and of the rows that it reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -137,8 +137,10 @@ class Forest:
         vars(forest).update(directory=directory, depth=max(self.depth, others.depth))
         return forest
 
-    def part(self, members: Iterable[int]) -> "Forest":
-        return Forest(tuple(self.trees[member] for member in members))
+    def part(self, members: Array) -> "Forest":
+        forest = Forest(tuple(self.trees[member] for member in members))
+        vars(forest).update(directory=self.directory[members], depth=self.depth)
+        return forest
 
 
 def _tree_at(_: Any, directory: Any, member: Any) -> Any:

@@ -32,10 +32,16 @@ def find_pivots(class_weights: Array, votes: Array, truth: Array) -> Array:
     return ((shares + PIVOT_CUSHION) ** pull).astype(np.float32)
 
 
-def find_boosts(pivots: Array, exponent: Array, doubts: Array) -> Array:
-    """Rows × classes, and × exponents if several: what a vote is multiplied by before its power."""
-    own = 1 + np.multiply.outer(1 - doubts, f32(exponent) - 1)[:, None]
-    return np.exp((1 / own - 1) * np.log(pivots).reshape(-1, *[1] * np.ndim(exponent)))
+@kernel
+def fill_boosts(pivots: Array, exponent: float, doubts: Array, boosts: Array) -> None:
+    """Write to `boosts` (rows × classes) what each vote is multiplied by before it is raised."""
+    for row in range(len(doubts)):
+        own = 1 + (exponent - 1) * (1 - doubts[row])
+        is_repeat = row > 0 and doubts[row] == doubts[row - 1]
+        for label in range(len(pivots)):
+            boosts[row, label] = (
+                boosts[row - 1, label] if is_repeat else pivots[label] ** f32(1 / own - 1)
+            )
 
 
 @inline
@@ -118,7 +124,10 @@ def brier_losses(votes: Array, mixes: Array, pivots: Array, doubts: Array, truth
     """Mixes × shrinkages × rows × sharpenings, from kinds × shrinkages × rows × classes."""
     mixed = np.einsum("mk,ksrc->msrc", mixes, votes, order="C")
     losses = np.empty((*mixed.shape[:3], PACK), np.float32)
-    boosts = find_boosts(pivots, SHARPENINGS, doubts)
+    boosts = np.empty((PACK, *truth.shape), np.float32)
+    for exponent, own in zip(SHARPENINGS.tolist(), boosts, strict=True):
+        fill_boosts(pivots, exponent, doubts, own)
+    boosts = np.ascontiguousarray(boosts.transpose(1, 2, 0))
     measure_losses(mixed.reshape(-1, votes.shape[-1]), doubts, boosts, truth, losses)
     return losses
 

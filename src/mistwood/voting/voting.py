@@ -20,7 +20,7 @@ from mistwood.voting.combiners import (
 from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.poll import Poll
 from mistwood.voting.soft_vote import soft_vote
-from mistwood.voting.tuning import find_boosts, probabilities
+from mistwood.voting.tuning import fill_boosts, probabilities
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,8 @@ class Voting:
         """The boosts are padded with zeros, as the votes are."""
         doubts = measure_doubts(poll.features, self.reliance)
         boosts = np.zeros((poll.n_rows, poll.width), np.float32)
-        distinct = doubts if poll.features.vague.any() else doubts[:1]
-        boosts[:, : poll.n_classes] = (
-            1 if self.pivots is None else find_boosts(self.pivots, self.sharpening, distinct)
-        )
+        pivots = np.ones(poll.n_classes, np.float32) if self.pivots is None else self.pivots
+        fill_boosts(pivots, float(self.sharpening), doubts, boosts)
         return doubts, boosts
 
     def ballots(self, poll: Poll) -> Ballots:
