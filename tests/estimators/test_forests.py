@@ -113,3 +113,11 @@ def test_the_few_telling_columns_of_a_wide_table_are_found_without_flattering_th
     model = FuzzyForestClassifier(45, oob_score=True, random_state=0).fit(X[:200], y[:200])
     assert model.score(X[200:], y[200:]) > 0.84
     assert model.fit(X[:200], y[200:400]).oob_score_ < 0.75  # the commoner class is 0.65
+
+
+def test_tuning_rows_show_a_rare_class_and_stand_for_the_whole_table():
+    labels = read_labels(np.arange(50_000) % 500 == 0)
+    rows, stands_for = _draw_tuning_rows(labels, np.random.default_rng(0))
+    assert labels.codes[rows].sum() == 100
+    assert len(np.unique(rows)) == len(rows) < 2000
+    np.testing.assert_allclose(np.bincount(labels.codes[rows], stands_for), [49_900, 100])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mistwood.cells.labels import Labels
 from mistwood.learners.growing import Grower, Nursery, Seed, with_growers
 from mistwood.learners.model import Model
 from mistwood.learners.training import Run, Training
@@ -23,11 +24,26 @@ from mistwood.voting.voting import Voting
 
 TUNING_ROWS = 1500
 TUNING_CELLS = 20_000  # rows × classes
+RARE_SHARE = 0.25  # of an equal part of those rows, is the least that a class gives
 FOLDS = 5
 
 
 def needs_error_trees(wishes: Any) -> bool:
     return bool(wishes.all_combiners or COMBINERS[wishes.combiner].weighting == LOCAL)
+
+
+def _draw_tuning_rows(labels: Labels, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Some rows, and how many each stands for. An even draw would hardly show a rare class."""
+    most = min(TUNING_ROWS, max(300, TUNING_CELLS // len(labels.classes)))
+    counts = np.bincount(labels.codes)
+    least = RARE_SHARE * most / np.count_nonzero(counts)
+    taken = np.minimum(counts, np.ceil(np.maximum(counts * most / len(labels), least))).astype(int)
+    by_class = np.split(np.argsort(labels.codes.astype(np.int16), kind="stable"), counts.cumsum())
+    drawn = [
+        rng.choice(own, count, replace=False) for own, count in zip(by_class, taken, strict=False)
+    ]
+    rows = np.sort(np.concatenate(drawn))
+    return rows, (counts / np.maximum(taken, 1))[labels.codes[rows]]
 
 
 @dataclass(frozen=True)
@@ -86,22 +102,21 @@ class OutOfBag:
 
     def tuned(self, kinds: Array, rng: np.random.Generator) -> "OutOfBag":
         """With the weights of `kinds` of tree, shrinkage and sharpening of least Brier score."""
-        most = min(TUNING_ROWS, max(300, TUNING_CELLS // self.training.n_classes))
-        rows = np.sort(rng.choice(len(self.training), min(len(self.training), most), replace=False))
+        rows, stands_for = _draw_tuning_rows(self.training.labels, rng)
+        weights = (self._fold_weights(rows) * stands_for).astype(np.float32)
         mixes, parts = kind_mixes(kinds.max() + 1), spans(len(rows), len(rows) // 2 + 32)
         cast = list(run_all(lambda span: self._cast(kinds, rows[span]), parts, self.run.threads))
         sample, truth = self.training.sample, self.training.labels.take(rows).shares()
         pivots = find_pivots(
             np.bincount(sample.label, sample.weight, self.training.n_classes),
             np.concatenate([votes[:, 0].sum(axis=0) for votes, _ in cast]),
-            truth * self._weights[rows, None],
+            truth * weights[-1, :, None],
         )
 
         def measure(at: int) -> Array:
             (votes, doubts), span = cast[at], parts[at]
             losses = brier_losses(votes, mixes, pivots, doubts, truth[span])
-            weights = self._fold_weights(rows[span]).astype(np.float32)
-            return np.einsum("vr,msre->vmse", weights, losses)
+            return np.einsum("vr,msre->vmse", weights[:, span], losses)
 
         losses: Array = sum(run_all(measure, range(len(parts)), self.run.threads))
         votings = (
