@@ -5,6 +5,8 @@ import pytest
 from example_tables import lab_table
 
 from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError, InputNotice
+from mistwood.cells.labels import read_labels
+from mistwood.learners.out_of_bag import _draw_tuning_rows
 
 both = pytest.mark.parametrize("forest", [FuzzyForestClassifier, FuzzyID3ForestClassifier])
 

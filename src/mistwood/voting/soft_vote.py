@@ -11,7 +11,8 @@ from mistwood.voting.poll import Path, Poll
 
 # A node this much lighter than the shrinkage cannot move a vote, and is not descended into.
 NEGLIGIBLE = 0.1
-RECOUNT = 4  # trees between looks at which rows are decided
+RECOUNT = 2  # trees between looks at which rows are decided
+CLOSE = -1
 NO_BOOSTS = np.empty((0, PACK), np.float32)
 
 
@@ -137,6 +138,18 @@ def add_soft_votes(
         for at in range(len(shrinkages)):
             _add_votes(tree, trail, n_visits, shrinkages[at], weights[member], path, votes[at])
     return len(directory)
+
+
+@kernel
+def find_winners(votes: Array, boosts: Array, winners: Array) -> None:
+    """Write each row's class of the highest boosted vote, or CLOSE if another all but equals it."""
+    for row in range(len(votes)):
+        best, lead, next_best = 0, f32(0), f32(0)
+        for label in range(votes.shape[1]):
+            vote = votes[row, label] * boosts[row, label]
+            best += (label - best) * (vote > lead)
+            lead, next_best = max(lead, vote), max(next_best, min(lead, vote))
+        winners[row] = best if next_best < lead * f32(1 - 1e-5) else CLOSE
 
 
 def soft_vote(poll: Poll, weights: Array, shrinkages: Array, boosts: Array = NO_BOOSTS) -> Array:

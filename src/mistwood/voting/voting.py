@@ -19,7 +19,7 @@ from mistwood.voting.combiners import (
 )
 from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.poll import Poll
-from mistwood.voting.soft_vote import soft_vote
+from mistwood.voting.soft_vote import CLOSE, find_winners, soft_vote
 from mistwood.voting.tuning import fill_boosts, probabilities
 
 
@@ -65,9 +65,8 @@ class Voting:
             return self.probabilities(poll).argmax(axis=1)
         doubts, boosts = self._doubts_and_boosts(poll)
         votes = soft_vote(poll, self.weights, np.array([self.shrinkage], np.float32), boosts)[0]
-        boosted = votes * boosts
-        winners = boosted.argmax(axis=1)
-        close = (boosted >= boosted.max(axis=1, keepdims=True) * (1 - 1e-5)).sum(axis=1) > 1
+        find_winners(votes, boosts, winners := np.empty(len(votes), np.int64))
+        close = winners == CLOSE
         if close.any():  # those have all their votes, and rounding in sharpening may decide them
             own = votes[close], self.sharpening, doubts[close], boosts[close], poll.n_classes
             winners[close] = probabilities(*own).argmax(axis=1)
