@@ -140,3 +140,9 @@ def test_a_few_whole_numbers_beside_sets_of_them_are_levels():
     assert (column.read_as, column.detail) == ("categorical", "0, 1, 4")
     with pytest.raises(mistwood.InputError, match="is not a number"):
         mistwood.inspect([["0.5"], ["1"], ["4"], ["{0,1}"]])
+
+
+def test_an_accent_is_one_whether_joined_to_its_letter_or_not():
+    with pytest.warns(mistwood.InputNotice, match="read"):
+        [column] = mistwood.inspect([["caf\u00e9"], ["cafe\u0301"], ["tea"]]).columns
+    assert (column.detail, column.counts) == ("caf\u00e9, tea", {"exact": 3})

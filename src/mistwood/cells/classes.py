@@ -81,7 +81,7 @@ def _numbered(labels: Labels, spelt: list[Any], known: NDArray[Any]) -> Labels:
     if len(index) > len(known):
         new = np.array(list(index)[len(known) :])
         kinds = {known.dtype.kind, new.dtype.kind}
-        is_alike = kinds <= set("biuf") or (kinds == {"U"} and set(map(type, index)) == {str})
+        is_alike = kinds <= set("biuf") or (kinds <= set("US") and len(set(map(type, index))) == 1)
         known = np.concatenate([known, new]) if is_alike else np.array(list(index), object)
     return Labels(known, place[labels.codes], labels.row, place[labels.code], labels.share)
 
@@ -93,7 +93,7 @@ def _can_join(label: Any, known: NDArray[Any]) -> bool:
         return isinstance(label, str) or not np.isnan(list(map(as_number, known))).all()
     if isinstance(example, Real):
         return isinstance(_in_type_of(example, label), Real)
-    return known.dtype == object and type(label) is type(example)
+    return known.dtype.kind not in "Mm" and type(label) is type(example)
 
 
 def _items(classes: NDArray[Any]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from unicodedata import normalize
 
 from mistwood.errors import notify
 
@@ -10,8 +11,8 @@ _EXAMPLES = 3
 
 
 def squeeze(text: str) -> str:
-    """Drop outer white space, and make each inner run one space."""
-    return " ".join(text.split())
+    """Drop outer white space, make each inner run one space, and join accents to their letters."""
+    return normalize("NFC", " ".join(text.split()))
 
 
 def differ_only_in_style(spellings: Collection[str], merge_case: bool | None) -> bool:
