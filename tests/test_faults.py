@@ -85,7 +85,7 @@ def test_ctrl_c_stops_a_long_fit():
         child.stdout.readline()
         time.sleep(1.5)
         child.send_signal(signal.SIGINT)
-        _, errors = child.communicate(timeout=10)
+        _, errors = child.communicate(timeout=2)
     finally:
         child.kill()
     assert child.returncode == 130
