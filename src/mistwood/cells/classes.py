@@ -17,7 +17,7 @@ from mistwood.errors import CellError, notify
 
 def read_labels_for(y: Any, known: Any) -> Labels:
     """Labels whose classes are those `known` to a model, followed by any that it lacks."""
-    return _with_notice(read_labels(y), np.asarray(known))
+    return among_known(read_labels(y), np.asarray(known), aloud=True)
 
 
 def read_more_labels(y: Any, known: NDArray[Any], declared: Any = None) -> Labels:
@@ -29,7 +29,7 @@ def read_more_labels(y: Any, known: NDArray[Any], declared: Any = None) -> Label
     given = read_labels(y)
     if known.dtype.kind == given.classes.dtype.kind in "Mm":
         return given.among(join_classes(known, given.classes))
-    labels = _with_notice(given, known)
+    labels = among_known(given, known, aloud=True)
     if not len(new := labels.classes[len(known) :]):
         return labels
     for entry in np.unique(labels.code, return_index=True)[1].tolist():
@@ -40,9 +40,17 @@ def read_more_labels(y: Any, known: NDArray[Any], declared: Any = None) -> Label
     return labels.among(join_classes(known, new))
 
 
-def among_known(labels: Labels, known: NDArray[Any]) -> Labels:
-    """As `read_labels_for`, without its notice."""
-    return _numbered(labels, respell(labels.classes, known), known)
+def among_known(labels: Labels, known: NDArray[Any], aloud: bool = False) -> Labels:
+    """The same labels, with the `known` classes first. `aloud` gives a notice of respelt words."""
+    spelt = respell(labels.classes, known)
+    changes = [
+        f"{old!r} as {new!r}"
+        for old, new in zip(labels.classes.tolist(), spelt, strict=True)
+        if isinstance(old, str) and isinstance(new, str) and old != new
+    ]
+    if aloud and changes:
+        notify(f"Labels take the model's spelling: read {', '.join(changes[:3])}.")
+    return _numbered(labels, spelt, known)
 
 
 def respell(found: NDArray[Any], known: NDArray[Any]) -> list[Any]:
@@ -61,18 +69,6 @@ def respell(found: NDArray[Any], known: NDArray[Any]) -> list[Any]:
 
     pairs = zip(labels, _items(found), strict=True)
     return [label if label in exact else meaning(item) for label, item in pairs]
-
-
-def _with_notice(labels: Labels, known: NDArray[Any]) -> Labels:
-    spelt = respell(labels.classes, known)
-    changes = [
-        f"{old!r} as {new!r}"
-        for old, new in zip(labels.classes.tolist(), spelt, strict=True)
-        if isinstance(old, str) and isinstance(new, str) and old != new
-    ]
-    if changes:
-        notify(f"Labels take the model's spelling: read {', '.join(changes[:3])}.")
-    return _numbered(labels, spelt, known)
 
 
 def _numbered(labels: Labels, spelt: list[Any], known: NDArray[Any]) -> Labels:

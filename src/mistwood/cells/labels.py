@@ -55,9 +55,10 @@ class Labels:
         entries = Shares(self.row, self.code, self.share)
         return Labels(self.classes, codes, *mixtures.repeat_shares(entries, chosen % len(self)))
 
-    def accuracy(self, chosen: NDArray[np.int64]) -> float:
+    def accuracy(self, chosen: NDArray[np.int64], weights: Any = None) -> float:
         """The mean share that each label gives the class number chosen for its row."""
-        return float(self.share[chosen[self.row] == self.code].sum() / len(self))
+        shares = self.share if weights is None else weights[self.row] * self.share
+        return float(np.average(chosen[self.row] == self.code, weights=shares))
 
     def shares(self) -> NDArray[np.float64]:
         """Rows × classes: the share that each label gives each class."""

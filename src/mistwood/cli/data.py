@@ -67,8 +67,9 @@ def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
 def columns_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
     """The model's columns in the model's order. One that it does not read may be absent."""
     needed, spelt = set(schema.needed), spellings(schema.names, frame.columns)
+    header = set(frame.columns)
     for column in schema.inputs:
-        if absent := [name for name in column.companions if spelt[name] not in frame.columns]:
+        if absent := [name for name in column.companions if spelt[name] not in header]:
             raise InputError(
                 f"no column is named {absent[0]!r}; the model takes {column.name!r} with separate "
                 f"columns, as in training: {', '.join(map(repr, column.companions))}"

@@ -85,11 +85,10 @@ def _joint_categories(kinds: Sequence[Any]) -> Any:
     """They are ordered if those of every part are, and the parts leave only one order possible."""
     if not all(getattr(kind, "ordered", False) for kind in kinds):
         return "category"
-    sorter, steps = TopologicalSorter[Any](), set[tuple[Any, Any]]()
-    for kind in kinds:
-        steps.update(pairwise(kind.categories))
-        for at, level in enumerate(kind.categories):
-            sorter.add(level, *kind.categories[:at][-1:])
+    steps = {step for kind in kinds for step in pairwise(kind.categories)}
+    sorter = TopologicalSorter[Any]({level: () for kind in kinds for level in kind.categories})
+    for lower, higher in steps:
+        sorter.add(higher, lower)
     with suppress(CycleError):
         if steps.issuperset(pairwise(order := list(sorter.static_order()))):
             return pd.CategoricalDtype(order, ordered=True)

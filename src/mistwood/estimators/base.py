@@ -30,10 +30,9 @@ Wishes = TypeVar("Wishes")
 
 
 def accuracy(chosen: Array, labels: Labels, sample_weight: Any = None) -> float:
-    """The mean share that each label gives the class number chosen: 1 or 0, unless it is a set."""
+    """`Labels.accuracy`, for labels and weights that a user gave."""
     _check_lengths(len(chosen), labels)
-    weights = read_weights(sample_weight, len(labels))[labels.row] * labels.share
-    return float(np.average(labels.code == chosen[labels.row], weights=weights))
+    return labels.accuracy(chosen, read_weights(sample_weight, len(labels)))
 
 
 def _check_lengths(n_rows: int, labels: Labels) -> None:

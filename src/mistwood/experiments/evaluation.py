@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from mistwood.cells.classes import read_labels_for
+from mistwood.cells.classes import among_known
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Schema
@@ -101,7 +101,7 @@ def evaluate(
         raise InputError("batch_size makes one pass, so it excludes repeats, groups and fitted")
     weights = _read_weights(sample_weight)
     if fitted:
-        return _score_fitted(model, X, y, weights)
+        return _score_fitted(model, X, labels, weights)
     require_count("repeats", repeats, least=1)
     require_count("seed", seed, least=0)
     reader = table_reader(model)
@@ -146,9 +146,9 @@ def _weigh(outcomes: Outcomes, weights: Weights) -> Outcomes:
     return outcomes._replace(weight=outcomes.weight * weights[outcomes.row])
 
 
-def _score_fitted(model: Any, X: Any, y: Any, weights: Weights) -> Scorecard:
+def _score_fitted(model: Any, X: Any, labels: Labels, weights: Weights) -> Scorecard:
     check_is_fitted(model)
-    labels = read_labels_for(y, model.classes_)
+    labels = among_known(labels, np.asarray(model.classes_), aloud=True)
     classes = labels.classes.tolist()
     unknown = list(map(repr, classes[len(model.classes_) :]))
     notes = [f"Classes that the model never learnt: {', '.join(unknown)}."] if unknown else []
