@@ -22,11 +22,13 @@ CURRENT = [HERE / f"stored/format-{VERSION}/{kind}.zip" for kind in KINDS]
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_model_opens_predicts_and_updates(path, tmp_path):
-    model, rows = mistwood.load(path), mistwood.read_table(path.with_name("rows.csv"))
+    own_rows = path.with_suffix(".rows.csv")
+    rows = mistwood.read_table(own_rows if own_rows.exists() else path.with_name("rows.csv"))
+    model = mistwood.load(path)
     X, y, expected = rows[:, :-1], rows[:, -1], pl.read_csv(path.with_suffix(".csv"))
     assert model.classes_.tolist() == expected.columns
     np.testing.assert_allclose(model.predict_proba(X), expected.to_numpy(), atol=1e-4)
-    if path.stem != "fuzzy-id3":
+    if path.stem not in ("fuzzy-id3", "dask-forest"):
         mistwood.save(model.partial_fit(X[60:], y[60:]), tmp_path / "m")
         updated = mistwood.load(tmp_path / "m")
         assert len(updated.model_.memory.rows) == (getattr(model, "window", None) or 70)
