@@ -1,30 +1,6 @@
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 import pytest
-
-from mistwood.cli import main
-from mistwood.cli.compiling import NOTICE
-
-
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def run(capsys):
-    """Run a command line in this process."""
-
-    def run_command(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()  # Which test has to compile depends on their order.
-        return Outcome(stop.value.code, out, err.replace(f"{NOTICE}\n", ""))
-
-    return run_command
 
 
 @pytest.fixture

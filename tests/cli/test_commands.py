@@ -118,8 +118,10 @@ def test_arff_weights_reach_the_model(run, wells):
     assert run("predict", "m", "t.arff").out.splitlines()[1].startswith("a,")
 
 
-def test_out_of_bag_accuracy_is_given_only_for_independent_rows(run, wells):
+def test_out_of_bag_accuracy_is_given_only_if_groups_can_be_held_out(run, wells):
     command = "train", "wells.csv", "-o", "m", "--json", *QUICK
     model = forest(oob_score=True).fit(wells.drop("verdict"), wells["verdict"])
     assert json.loads(run(*command).out)["oob_accuracy"] == model.oob_score_
+    assert json.loads(run(*command, "--group", "soil").out)["oob_accuracy"] > 0.6
+    wells.with_columns(soil=pl.lit("clay")).write_csv("wells.csv")
     assert json.loads(run(*command, "--group", "soil").out)["oob_accuracy"] is None

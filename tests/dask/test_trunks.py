@@ -161,7 +161,7 @@ def test_a_few_heavy_rows_outweigh_the_rest():
     heavy = np.random.default_rng(1).random(len(table)) < 0.1
     table = table.assign(w=np.where(heavy, 100, 1), y=np.where(heavy, table.x0 > 0, table.x1 > 0))
     model = sharded(FuzzyForestClassifier(30, random_state=0), table, 300, weight="w")
-    assert score(model, test.assign(y=test.x0 > 0)) > 0.9
+    assert score(model, test.assign(y=test.x0 > 0)) > 0.97
 
 
 def test_categories_that_differ_between_partitions_stay_categories():

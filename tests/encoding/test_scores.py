@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mistwood.cells.reading import learn_cells, read_cells
+from mistwood.encoding.evidence import Evidence
 from mistwood.encoding.features import ScoreEncoder
 
 
 def scores_of(training, cells=None):
     schema, learnt = learn_cells(pl.DataFrame({"x": training}))
-    rows = np.arange(len(learnt))
-    encoder = ScoreEncoder.learn(learnt, 0 * rows, schema.n_levels, rows, 0, 1)
+    encoder = ScoreEncoder.learn(learnt, learnt, schema.n_levels, Evidence(), 0, 1)
     features = encoder.encode(read_cells(pl.DataFrame({"x": cells}), schema) if cells else learnt)
     return features.centre[0], features.spread[0], encoder
 

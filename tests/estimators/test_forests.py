@@ -119,7 +119,7 @@ def test_the_few_telling_columns_of_a_wide_table_are_found_without_flattering_th
 
 def test_tuning_rows_show_a_rare_class_and_stand_for_the_whole_table():
     labels = read_labels(np.arange(50_000) % 500 == 0)
-    rows, stands_for = _draw_tuning_rows(labels, np.random.default_rng(0))
+    rows, stands_for = _draw_tuning_rows(labels.codes, np.random.default_rng(0))
     assert labels.codes[rows].sum() == 100
     assert len(np.unique(rows)) == len(rows) < 2000
     np.testing.assert_allclose(np.bincount(labels.codes[rows], stands_for), [49_900, 100])

@@ -151,7 +151,8 @@ def test_the_width_of_a_cell_is_evidence_only_where_it_tells_the_class():
     ]
     X = pl.DataFrame({"idle": cells[0], "telling": cells[1]})
     model = forest().fit(X[:200], y[:200])
-    assert (model.model_.encoder.evidence.tolist(), model.score(X[200:], y[200:])) == ([1], 1)
+    assert model.model_.encoder.evidence.column.tolist() == [1]
+    assert model.score(X[200:], y[200:]) == 1
 
 
 def test_a_blank_is_completed_from_a_column_that_the_trees_had_no_need_of():

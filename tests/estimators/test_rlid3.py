@@ -105,7 +105,7 @@ def test_members_are_weighted_on_their_own_first_tenth_and_learn_every_increment
     X, y = nominal_table(400, 3)
     ensemble = RLID3EnsembleClassifier(incremental=True, random_state=0).fit(X[:200], y[:200])
     matrix = ensemble.partial_fit(X[200:], y[200:]).weight_matrix(X)
-    for member, held in enumerate(ensemble.model_.memory.held_out):
+    for member, held in enumerate(map(np.flatnonzero, ensemble.model_.memory.held_out)):
         assert (len(held), held.max() < 200) == (20, True)
         own = np.setdiff1d(np.arange(400), held)
         answers = RLID3Classifier().fit(X[own], y[own]).predict(X)
@@ -136,6 +136,7 @@ def test_ctrl_c_stops_a_look_ahead_and_leaves_the_model():
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(40_000, 150)), rng.integers(2, size=40_000)
     tree = RLID3Classifier(incremental=True).fit(X[:50], y[:50])
+    tree.partial_fit(X[50:60], y[50:60]).predict(X[:1])  # fills what the schema caches
     before = pickle.dumps(tree.model_.memory.rows), tree_bytes(tree)
     threading.Timer(1.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

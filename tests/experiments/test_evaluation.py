@@ -3,7 +3,8 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from sklearn import metrics
+from joblib import parallel_config
+from sklearn import config_context, get_config, metrics
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
@@ -14,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from mistwood import InputError, InputNotice, evaluate
+from mistwood import InputError, InputNotice, compare, evaluate
 from mistwood.errors import CellError
 from mistwood.experiments.flattening import Flatten
 from mistwood.experiments.folds import make_folds
@@ -42,7 +43,8 @@ def test_scores_worked_by_hand():
 
 def test_cross_validation_agrees_with_scikit_learn():
     result = evaluate(GaussianNB(), X, Y, seed=3)
-    shares = cross_val_predict(GaussianNB(), X, Y, cv=make_folds(Y, 5, 3), method="predict_proba")
+    folds = make_folds(Y, 5, 3, np.where(np.arange(150) == 142, 101, np.arange(150)))  # a copy
+    shares = cross_val_predict(GaussianNB(), X, Y, cv=folds, method="predict_proba")
     assert result.confusion.tolist() == metrics.confusion_matrix(Y, shares.argmax(1)).tolist()
     assert result.roc_auc == pytest.approx(metrics.roc_auc_score(Y, shares, multi_class="ovr"))
     assert result.log_loss == pytest.approx(metrics.log_loss(Y, shares))
@@ -71,7 +73,7 @@ def test_groups_stop_twins_from_leaking():
     random = np.random.default_rng(0)
     groups = np.repeat(np.arange(100), 4)
     twins, coin = random.normal(size=(100, 1))[groups], random.integers(0, 2, 100)[groups]
-    nearest = KNeighborsClassifier(1)
+    twins, nearest = twins + random.normal(0, 1e-6, (400, 1)), KNeighborsClassifier(1)
     assert evaluate(nearest, twins, coin).accuracy > 0.95
     given = evaluate(nearest, twins, coin, groups=groups)
     assert given.accuracy == pytest.approx(0.5, abs=0.15)
@@ -121,7 +123,7 @@ def test_a_notice_is_given_once():
     ("arguments", "message"),
     [
         ({"folds": 1}, "folds must be"),
-        ({"folds": 151}, "at least 151 rows"),
+        ({"folds": 151}, "at least 151 groups, and the table has 149"),
         ({"repeats": 0}, "repeats must be"),
         ({"groups": [1, 2]}, "groups needs one value for each of 150 rows"),
         ({"sample_weight": np.zeros(150)}, "every sample_weight is 0"),
@@ -131,3 +133,23 @@ def test_a_notice_is_given_once():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate(GaussianNB(), X, Y, **arguments)
+
+
+class Configured(DummyClassifier):
+    def fit(self, X, y, sample_weight=None):
+        assert get_config()["working_memory"] == 7
+        return super().fit(X, y, sample_weight)
+
+
+def test_workers_get_scikit_learns_configuration():
+    X, y = np.arange(40.0)[:, None], np.arange(40) % 4 == 0
+    with config_context(working_memory=7), parallel_config(backend="threading", n_jobs=2):
+        assert evaluate(Configured(), X, y).accuracy == 0.75
+        assert compare([Configured()], X, y).ranks()["accuracy"][0] == 0.75
+
+
+def test_weights_reach_a_pipeline_under_metadata_routing():
+    X, y = np.arange(40.0)[:, None], np.arange(40) % 4 == 0
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(DummyClassifier().set_fit_request(sample_weight=True))
+        assert evaluate(model, X, y, sample_weight=1 + 8 * y).accuracy == 0.75

@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from mistwood import InputError
-from mistwood.experiments.folds import make_folds, number_groups, take_rows
+from mistwood.cells.labels import read_labels
+from mistwood.experiments.folds import make_folds, table_groups, take_rows
 
 
 def test_classes_are_spread_evenly():
@@ -32,9 +33,11 @@ def test_too_few_groups_are_refused():
         make_folds(np.arange(10) % 2, 5, 0, np.arange(10) // 5)
 
 
-@pytest.mark.parametrize("keys", [["a", None, "a", None], pl.Series([1.0, None, 1.0, None])])
+@pytest.mark.parametrize(
+    "keys", [["a", None, "a", None, "a"], pl.Series([1.0, None, 1.0, None, 1.0])]
+)
 def test_blank_keys_are_groups_of_their_own(keys):
-    numbers = number_groups(keys)
+    numbers, _ = table_groups(None, read_labels([0] * 5), None, keys)
     assert numbers[0] == numbers[2]
     assert len(set(numbers)) == 3
 

@@ -52,7 +52,7 @@ def test_the_first_period_is_not_scored():
 def test_repeated_rows_are_counted_and_left_out_of_a_second_score():
     random = np.random.default_rng(0)
     rows = np.r_[np.repeat(np.arange(20), 15), np.arange(20, 220)]
-    X, y = random.random((220, 2))[rows], random.integers(0, 2, 220)[rows]
+    X, y = random.permutation(220)[rows, None], random.integers(0, 2, 220)[rows]  # a full grid
     card = mistwood.evaluate(DecisionTreeClassifier(), X, y)
     assert card.repeated_rows == 300
     assert card.unrepeated_accuracy < 0.6 < 0.75 < card.accuracy

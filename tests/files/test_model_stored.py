@@ -12,12 +12,10 @@ import polars as pl
 import pytest
 
 import mistwood
-from mistwood.estimators.catalogue import KINDS
 from mistwood.files.model_file import DOCUMENT, VERSION
 
 HERE = Path(__file__).parent
 STORED = sorted(HERE.glob("stored/*/*.zip"))
-CURRENT = [HERE / f"stored/format-{VERSION}/{kind}.zip" for kind in KINDS]
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -43,9 +41,12 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
-def test_a_damaged_file_is_refused_or_works():
+def test_a_damaged_file_is_refused_or_works(tmp_path):
+    resaved = [tmp_path / str(at) for at in range(len(STORED))]
+    for old, new in zip(STORED, resaved, strict=True):
+        mistwood.save(mistwood.load(old), new)
     child = subprocess.run(
-        [sys.executable, HERE / "damage_models.py", "300", "0", *CURRENT],
+        [sys.executable, HERE / "damage_models.py", "400", "0", *STORED, *resaved],
         env=os.environ | {"PYTHONPATH": str(HERE.parent)},
         capture_output=True,
         text=True,

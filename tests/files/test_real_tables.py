@@ -47,7 +47,7 @@ def test_a_quoted_question_mark_is_a_level():
 def listed_tables():
     """Each file with the row count that the folder's SOURCES.md gives it, if it gives one."""
     sources = (DATA / "SOURCES.md").read_text()
-    for path in sorted(DATA.glob("*/**/*.*")):
+    for path in sorted(set(DATA.glob("*/**/*.*")) - set(DATA.glob("**/*.md"))):
         short = path.relative_to(DATA / path.relative_to(DATA).parts[0]).as_posix()
         name = re.escape(short if "formats" in path.parts else path.name)
         found = re.search(rf"^\| {name} \|(?: (\d+) \||.* (\d+) rows\)? \|$)", sources, re.M)
@@ -59,6 +59,9 @@ def test_every_file_is_read_or_refused_with_its_line():
     for path, rows in listed_tables():
         if path.name == "Inexpert-57.dat":
             with pytest.raises(InputError, match=r"line \d+: a second attribute"):
+                read_table(path)
+        elif path.name == "staph_ast_sesititre.csv":  # it has no header
+            with pytest.raises(InputError, match="line 1: "):
                 read_table(path)
         elif re.search(rb"(?im)^\s*@attribute.*\Wrelational", path.read_bytes()):
             with pytest.raises(InputError, match=r"line \d+.*relational attributes"):

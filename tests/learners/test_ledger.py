@@ -6,11 +6,11 @@ from mistwood.cells.labels import read_labels
 from mistwood.cells.reading import learn_cells
 from mistwood.learners.ledger import NO_IDS, RECENT_BATCHES, Ledger
 from mistwood.learners.recognition import match_kept, recognise
-from mistwood.learners.row_hashes import hash_rows
 from mistwood.learners.training import Training
 
 pytestmark = pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
 LONG = list(range(100, 130))
+hash_rows = Training.row_hashes
 
 
 def training(X, y):

@@ -64,7 +64,10 @@ def test_without_data_only_an_honest_stored_score_is_shown():
     X, y = noise()
     model = forest(oob_score=True).fit(X, y)
     assert f"<dd>{model.oob_score_:.3f}</dd>" in mistwood.report(model).html
-    grouped = forest(oob_score=True, columns={"column_0": "group"}).fit(X, y)
+    grouped = forest(oob_score=True, columns={"column_0": "group"})
+    assert f"<dd>{grouped.fit(X, y).oob_score_:.3f}</dd>" in mistwood.report(grouped).html
+    with pytest.warns(mistwood.InputNotice, match="cannot be held out"):
+        grouped.fit(X.with_columns(column_0=1), y)
     assert "no estimate of quality" in mistwood.report(grouped).html
 
 

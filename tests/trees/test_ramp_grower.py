@@ -16,7 +16,7 @@ from mistwood.learners.fuzzy_forest import lane_layout
 from mistwood.learners.planting import make_plan
 from mistwood.learners.training import Run, Training
 from mistwood.trees import lanes, split_search
-from mistwood.trees.bagging import draw_bag
+from mistwood.trees.bagging import keep_class_totals, take_groups
 from mistwood.trees.building import Builder, Sample, plant, runs_of
 from mistwood.trees.cuts import best_cut, gather_lane
 from mistwood.trees.gini import gains_of
@@ -116,9 +116,16 @@ def test_lanes_find_the_twins_gini_gains(seed, n_classes, lane):
 def test_bags_are_independent_and_classes_keep_their_weight():
     rows = np.arange(2000)
     sample = Sample(rows, rows // 1500, np.ones(2000, np.float32))
-    drawn = np.empty((2, 2000), np.float32)
-    assert all(draw_bag(seed, 0.7, 0, 0.0, sample, drawn[seed]) for seed in range(2))
+
+    def two_bags(*core):
+        taken = np.empty((2, 2000), bool)
+        for seed in range(2):
+            take_groups(seed, 0.7, *core, rows, taken[seed])
+        return taken.astype(np.float32)
+
+    drawn = two_bags(0, 0.0)
+    keep_class_totals(sample, 0.7, drawn[0])
     np.testing.assert_allclose(np.bincount(sample.label, drawn[0]), [1050, 350], rtol=1e-5)
     assert (drawn == 0).all(axis=0).mean() == pytest.approx(0.09, abs=0.02)
-    assert all(draw_bag(seed, 0.7, 5, 0.4, sample, drawn[seed]) for seed in range(2))
+    drawn = two_bags(5, 0.4)
     assert (drawn > 0).all(axis=0).mean() == pytest.approx(0.4 + 0.6 / 4, abs=0.03)

@@ -44,7 +44,7 @@ def test_losses_are_brier_scores_and_the_least_is_chosen():
         brier = ((chances - truth) ** 2).sum(axis=1)
         np.testing.assert_allclose(losses[1, 1, :, place] + 1, brier, atol=1e-5)
     mix, shrinkage, sharpening = choose(losses.sum(axis=2))
-    assert (np.divide(*kind_mixes(2)[mix]), shrinkage, sharpening) == pytest.approx((3, 2, 4.5))
+    assert (np.divide(*kind_mixes(2)[mix]), shrinkage, sharpening) == pytest.approx((3, 1, 4.5))
 
 
 def test_blanks_do_not_hide_the_rarer_class_and_predict_follows_the_probabilities():

@@ -12,7 +12,7 @@ from mistwood.cells.series import number_text
 from mistwood.errors import InputError
 
 _TYPES = ("numeric", "categorical", "ordered", "ignore", "group")
-_SHARED_KEYS = ("decimal", "dates", "missing", "error_is", "merge_case")
+_SHARED_KEYS = ("decimal", "dates", "missing", "error_is", "merge_case", "evidence")
 _NUMERIC_KEYS = ("sets", "cuts", "low", "high", "corners", "error", "qualifier")
 _KEYS = ("type", "order", *_SHARED_KEYS, *_NUMERIC_KEYS)
 
@@ -70,6 +70,11 @@ def declared_keys(columns: Mapping[Any, Any], names: tuple[str, ...]) -> dict[st
     return options
 
 
+def typed_columns(columns: Mapping[Any, Any] | None, names: tuple[str, ...]) -> set[str]:
+    """The columns whose type the user has settled."""
+    return {name for name, own in declared_keys(columns or {}, names).items() if _type(name, own)}
+
+
 def _error(name: object, problem: str) -> InputError:
     return InputError(f"columns: {name!r} {problem}.")
 
@@ -119,6 +124,7 @@ def _declaration(
         dates=own.get("dates", ""),
         error_is=_choice(name, options, "error_is", ("deviation", "bound"), "deviation"),
         merge_case=_choice(name, options, "merge_case", (True, False), None),
+        evidence=bool(_choice(name, options, "evidence", (True, False), True)),
         bounds=_bounds(name, own, names),
         error=_companions(name, own, "error", (1, 2), names),
         qualifier=next(iter(_companions(name, own, "qualifier", (1,), names)), None),

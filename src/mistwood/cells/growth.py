@@ -116,7 +116,8 @@ def recode_cells(cells: Cells, old: Schema, new: Schema) -> Cells:
     values, shapes, mixtures = cells.values.copy(), cells.shapes, cells.mixtures
     level, corners = mixtures.level.copy(), shapes.corners.copy()
     for at, before, after in relevelled:
-        index = np.array([after.level_index[name] for name in before.levels])
+        other = after.level_index.get(after.pooled, 0)  # without a pool, no cell has such a level
+        index = np.array([after.level_index.get(name, other) for name in before.levels])
         rows, entries = ~np.isnan(values[:, at]), mixtures.column == at
         values[rows, at] = index[values[rows, at].astype(np.int64)]
         level[entries] = index[level[entries]]

@@ -36,7 +36,7 @@ def learn_schema(
     read = {name: column for name, column in found.items() if column is not None}
     inputs = {name: column for name, column in read.items() if name not in serving}
     inputs |= {c.name: _bounded(c, read) for c in joined if c.bounds}
-    _report(ids, len(inputs))
+    report_ids(ids, len(inputs))
     at = sources.positions
     return Schema(
         names,
@@ -124,7 +124,7 @@ def _bounded(declared: Column, read: dict[str, Column]) -> Column:
     )
 
 
-def _report(ids: tuple[str, ...], n_inputs: int) -> None:
+def report_ids(ids: tuple[str, ...], n_inputs: int) -> None:
     listed = ", ".join(map(repr, ids))
     advice = "To use such a column, declare it numeric or categorical."
     if not n_inputs:

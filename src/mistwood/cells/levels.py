@@ -61,7 +61,10 @@ def find_levels(names: list[str], column: Column) -> Indices:
             else:
                 alike = _levels_by_key(column) if alike is None else alike
                 found[at] = _respelt_level(name, alike[_key(name)], column)
-    return np.array(found, np.int64)
+    levels = np.array(found, np.int64)
+    if column.pooled:
+        levels[levels == UNKNOWN] = column.level_index[column.pooled]
+    return levels
 
 
 def read_levels(source: Source, column: Column) -> ColumnCells:

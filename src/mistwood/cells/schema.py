@@ -43,6 +43,10 @@ class Column:
     error: tuple[str, ...] = ()
     """Companion columns: one error, or plus and minus."""
     qualifier: str | None = None
+    evidence: bool = True
+    """Whether a model may learn from a cell's being blank, or from its width."""
+    pooled: str = ""
+    """The level, if any, that stands for every name that is not among `levels`."""
 
     @property
     def companions(self) -> tuple[str, ...]:

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from mistwood.cells.classes import among_known
+from mistwood.cells.group_keys import hash_text
 from mistwood.cells.labels import read_labels
 from mistwood.cli.target import Labelled
 from mistwood.errors import InputError
 from mistwood.estimators.weights import read_weights
 from mistwood.learners.ledger import NO_IDS
 from mistwood.learners.recognition import IdsDigest, match_kept, recognise
-from mistwood.learners.row_hashes import hash_rows, hash_text
 from mistwood.learners.training import named_factors, weigh_rows
 from mistwood.trees.jit import Array
 
@@ -33,10 +33,10 @@ def counted_rows(model: Any, rows: Labelled) -> Array:
 def learnt_rows(model: Any, rows: Labelled, skip_matching: bool) -> Array:
     """Mark the rows that `model` has learnt before. Refuse a file that leaves it in doubt."""
     batch = model.read_batch(rows.X, rows.y, sample_weight=rows.table.weights)
-    counted, hashes = counted_rows(model, rows), hash_rows(batch.new)
+    counted, hashes = counted_rows(model, rows), batch.new.row_hashes()
     known = recognise(model.model_.memory.ledger, hashes, _ids_digest(model, rows, counted))
     if not known.all():
-        kept = hash_rows(batch.kept.training(batch.new.schema))
+        kept = batch.kept.training().row_hashes()
         matching, too_many = match_kept(hashes, known, kept)
         if skip_matching:
             known |= matching

@@ -110,7 +110,7 @@ def _labelled(
     """Read the cells once here, where an error can name its file and line."""
     from mistwood.cli.data import errors_in
     from mistwood.cli.target import choose_target, split_target
-    from mistwood.experiments.evaluation import read_whole_table
+    from mistwood.experiments.folds import read_whole_table
 
     rows = split_target(data, table, choose_target(table, target), declared)
     if table.weights is not None:

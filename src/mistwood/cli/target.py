@@ -82,7 +82,10 @@ def keep_missing_labels(model: Any, columns: Mapping[str, Any]) -> None:
     _, markers = _target_declaration(model.target_name_, columns.get(model.target_name_, {}))
     plain = tuple(marker if type(marker) in (int, float) else str(marker) for marker in markers)
     model.schema_ = replace(model.schema_, missing_labels=plain)
-    model.model_ = replace(model.model_, schema=model.schema_)
+    if (memory := model.model_.memory) is not None:
+        rows = replace(memory.rows, schema=replace(memory.rows.schema, missing_labels=plain))
+        memory = replace(memory, rows=rows)
+    model.model_ = replace(model.model_, schema=model.schema_, memory=memory)
 
 
 def _target_declaration(target: str, declared: Any) -> tuple[bool, list[Any]]:

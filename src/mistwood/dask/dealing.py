@@ -41,7 +41,9 @@ def deal_load(parts: list[Part], load: Load, scheme: Scheme) -> Rows:
     rng, dealt = np.random.default_rng([scheme.seed, 1, load.start]), []
     for rows in map(scheme.census.enrol, parts, load.parts):
         own = rows.where((load.start <= rows.numbers) & (rows.numbers < load.stop))
-        dealt.append(_deal(own.read(scheme.bare.schema), scheme, rng))
+        dealt.append(
+            _deal(own.read(scheme.bare.schema).without_keys(scheme.split_keys), scheme, rng)
+        )
     return join_rows(dealt)
 
 

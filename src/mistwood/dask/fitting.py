@@ -113,11 +113,7 @@ def fit_parts(
         grown = join_stands(stands, scheme, trial, run)
     estimator._adopt(grown.model, survey.named, target if isinstance(target, str) else None)
     if estimator.oob_score:
-        labels = grown.training.labels
-        estimator._score_out_of_bag(
-            grown.probabilities(), labels, np.arange(len(labels)), len(labels)
-        )
-        del estimator.oob_decision_function_  # it would have only a sample's rows
+        estimator._score_out_of_bag(grown)  # whose probabilities are only a sample's
     return estimator
 
 

@@ -32,7 +32,7 @@ class Stand(NamedTuple):
 
 def grow_whole(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> OutOfBag:
     """The local fit, for a table that is no larger than a shard."""
-    schema, rows, _ = sampler.gather(drawn)
+    schema, rows, _ = sampler.gather(drawn, recipe)
     return learn_forest(recipe, sampler.census.training(rows, schema), Run(sampler.seed))
 
 
@@ -57,7 +57,8 @@ def _grow_bucket(rows: Rows, at: int, bucket: int, scheme: Scheme) -> Stand:
     stem = scheme.whole._replace(tested=route.tested[bucket])
     training = scheme.census.training(rows, scheme.bare.schema, stem)
     nursery = scheme.recipe.nursery(scheme.bare, training, run, {})
-    seeds = draw_seeds(route.members, np.random.default_rng([scheme.seed, at, bucket, 3]))
+    # A tree has one seed in all buckets, so that they agree on the groups in its bag.
+    seeds = draw_seeds(route.members, np.random.default_rng([scheme.seed, at, 3]))
     forest, bags = grow_forest(nursery, seeds, run)
     voting = replace(scheme.bare.voting, weights=scheme.bare.voting.weights[route.members])
     judge = OutOfBag.of(replace(scheme.bare, forest=forest, voting=voting), training, bags, run)

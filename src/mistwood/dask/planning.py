@@ -42,6 +42,7 @@ class Scheme:
     whole: Stem
     unit: float  # the weight of a typical row
     trial_numbers: Array
+    split_keys: Array  # of the groups that cannot be held out
     rounds: bool  # whether numbers travel as float32
     seed: int
 
@@ -53,8 +54,11 @@ class Scheme:
 
 def plan_forest(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> tuple[Scheme, Rows]:
     """The scheme, and the trial sample."""
-    schema, study, trial = sampler.gather(drawn)
+    schema, study, trial = sampler.gather(drawn, recipe)
     census, shard_rows = sampler.census, sampler.shard_rows
+    is_split = census.training(trial, schema).groups.is_split
+    split_keys = np.unique(trial.keys[:0] if is_split is None else trial.keys[is_split])
+    study = study.without_keys(split_keys)
     rng, run = np.random.default_rng(sampler.seed), Run(sampler.seed)
     unit, scale = float(np.median(trial.weights)), 1 / sampler.rates.study
     whole = Stem(census.n_rows, census.weight / unit)
@@ -75,7 +79,9 @@ def plan_forest(drawn: list[Drawn], sampler: Sampler, recipe: Recipe) -> tuple[S
         first_shard = routes[-1].shard.max() + 1 if routes else 0
         routes.append(_route(trunk, list(range(first, count, TRUNKS)), first_shard, shard_rows))
     rounds = _survives_rounding(trial, bare)
-    return Scheme(recipe, census, bare, routes, whole, unit, trial.numbers, rounds, run.seed), trial
+    return Scheme(
+        recipe, census, bare, routes, whole, unit, trial.numbers, split_keys, rounds, run.seed
+    ), trial
 
 
 def _trunk_weights(study: Rows) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mistwood.cells.classes import among_known
+from mistwood.cells.group_keys import NO_KEY, read_keys
 from mistwood.cells.labels import Labels, join_labels, read_labels
 from mistwood.cells.reading import read_cells
 from mistwood.cells.schema import Schema
@@ -27,13 +28,18 @@ class Rows(NamedTuple):
     weights: Array  # with the class weights
     numbers: Array  # each row's place in the whole table
     buckets: Array  # rows × the trunks that they have gone down
+    keys: Array  # rows × (the digest of a declared group key, if there is one)
 
     def take(self, rows: Array | slice) -> "Rows":
         cells, labels = self.cells.take(rows), self.labels.take(rows)
-        return Rows(cells, labels, self.weights[rows], self.numbers[rows], self.buckets[rows])
+        return Rows(cells, labels, *(np.asarray(part)[rows] for part in self[2:]))
 
     def where(self, chosen: Array) -> "Rows":
         return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def without_keys(self, split: Array) -> "Rows":
+        """With the groups that are too large to hold out taken apart."""
+        return self._replace(keys=np.where(np.isin(self.keys, split), np.uint64(NO_KEY), self.keys))
 
 
 def join_rows(pieces: Sequence[Rows]) -> Rows:
@@ -74,10 +80,13 @@ class Unread(NamedTuple):
 
     def read(self, schema: Schema) -> Rows:
         cells = Cells(np.empty((0, len(schema.inputs))))
+        keys = np.empty((len(self.part), int(schema.group is not None)), np.uint64)
         if len(self.part):
             with errors_of(self.part):
                 cells = read_cells(self.part.X, schema, "missing")
-        return Rows(cells, self.labels, self.weights, self.numbers, np.empty((len(cells), 0)))
+                if schema.group is not None:
+                    keys[:, 0] = read_keys(self.part.X, schema)
+        return Rows(cells, self.labels, self.weights, self.numbers, np.empty((len(cells), 0)), keys)
 
 
 @dataclass(frozen=True)
@@ -111,4 +120,5 @@ class Census:
 
     def training(self, rows: Rows, schema: Schema, stem: Stem | None = None) -> Training:
         labels = replace(rows.labels, classes=self.classes)
-        return Training(schema, rows.cells, labels, rows.weights, stem=stem)
+        keys = rows.keys[:, 0] if rows.keys.size else None
+        return Training(schema, rows.cells, labels, rows.weights, stem=stem, keys=keys)

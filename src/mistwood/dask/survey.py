@@ -19,6 +19,7 @@ from mistwood.dask.parts import Part, errors_of, join_tables
 from mistwood.dask.tasks import compute, task
 from mistwood.errors import InputError, notify
 from mistwood.estimators.weights import read_weights
+from mistwood.learners.rare_levels import MANY_LEVELS, LevelCounts, count_levels
 from mistwood.trees.jit import Array
 
 SAMPLE_CELLS = 2_000_000  # in all, for the schema
@@ -34,11 +35,15 @@ class Draft:
     columns: Any
     is_unread: Array  # for each partition: whether the sample left any of it out
 
-    def widened_by(self, part: Part, number: int) -> Schema:
-        if not self.is_unread[number]:
-            return self.schema
+    def widened_by(self, part: Part, number: int) -> tuple[Schema, LevelCounts]:
+        """And the rows of each level, unless no column can have many."""
+        if not len(part) or not (
+            self.is_unread[number] or self.schema.n_levels.max() > MANY_LEVELS
+        ):
+            return self.schema, {}
         with errors_of(part):
-            return grow_cells(part.X, self.schema, self.columns)[0]
+            schema, cells = grow_cells(part.X, self.schema, self.columns)
+        return schema, count_levels(schema, cells, np.ones(len(cells)), least=0)
 
     def merged(self, widened: Iterable[Schema]) -> Schema:
         return reduce(_merge_schemas, widened, self.schema)

@@ -9,7 +9,7 @@ import numpy as np
 from mistwood.cells.table import Cells, Mixtures
 from mistwood.encoding.completion import Factors, complete, learn_factors
 from mistwood.encoding.directions import Directions, project
-from mistwood.encoding.evidence import imprecision, telling_columns
+from mistwood.encoding.evidence import Evidence
 from mistwood.encoding.scores import Scales, learn_scales, score_numbers, score_shapes
 from mistwood.errors import InputError
 from mistwood.threads import one_blas_thread
@@ -24,28 +24,26 @@ MOST_BLENDS = 16_000_000  # float32 holds their numbers exactly
 
 @dataclass(frozen=True)
 class ScoreEncoder:
-    """The features are the columns, the imprecision of the `evidence` columns, and the directions.
+    """The features are the columns, the `evidence` of their imprecision, and the directions.
 
     A number becomes a completed score, and a level stays as it is.
     """
 
     column_levels: Array
-    evidence: Array
+    evidence: Evidence
     scales: Scales
     factors: Factors
     directions: Directions = NO_DIRECTIONS
 
     @classmethod
     def learn(
-        cls, cells: Cells, codes: Array, n_levels: Array, study: Array, seed: int, threads: int
+        cls, cells: Cells, few: Cells, n_levels: Array, evidence: Evidence, seed: int, threads: int
     ) -> "ScoreEncoder":
-        """With no directions yet. Evidence and completion are learnt from the rows `study`."""
-        few = cells.take(study)
-        evidence = telling_columns(few, codes[study])
-        numeric = np.append(n_levels == 0, np.ones(len(evidence), bool))
+        """With no directions yet. Completion is learnt from a `few` of the rows."""
+        numeric = np.append(n_levels == 0, np.ones(len(evidence.column), bool))
         scales = learn_scales(_with_evidence(cells, evidence), numeric, seed, threads)
         none = np.empty((0, 0), np.float32)
-        plain = cls(np.array(n_levels), evidence, scales, learn_factors(none, none, evidence[:0]))
+        plain = cls(np.array(n_levels), evidence, scales, learn_factors(none, none, n_levels[:0]))
         features = plain.encode(few)
         varied = np.setdiff1d(np.flatnonzero(scales.knots.count > 1), plain.flags)
         with one_blas_thread():
@@ -54,7 +52,24 @@ class ScoreEncoder:
     @cached_property
     def n_levels(self) -> Array:
         """Of every feature."""
-        return np.pad(self.column_levels, (0, len(self.evidence) + len(self.directions.first) - 1))
+        n_derived = len(self.evidence.column) + len(self.directions.first) - 1
+        return np.pad(self.column_levels, (0, n_derived))
+
+    @property
+    def blank_evidence(self) -> list[int]:
+        return list(self.evidence.column[~self.evidence.is_width].tolist())
+
+    def by_column(self, amounts: Array) -> Array:
+        """From features, on the first axis, to columns and `blank_evidence`. Overwrites `amounts`.
+
+        A width belongs to its column.
+        """
+        n_columns, (column, is_width, *_) = len(self.column_levels), self.evidence
+        own = amounts[n_columns : n_columns + len(column)]
+        amounts[column[is_width]] += own[is_width]
+        n_blank = len(column) - np.count_nonzero(is_width)
+        own[:n_blank] = own[~is_width]
+        return amounts[: n_columns + n_blank]
 
     @cached_property
     def flags(self) -> Array:
@@ -85,10 +100,10 @@ class ScoreEncoder:
         return Features(centre, spread, vague, self.n_levels, blends)
 
 
-def _with_evidence(cells: Cells, evidence: Array) -> Cells:
-    if not len(evidence):
+def _with_evidence(cells: Cells, evidence: Evidence) -> Cells:
+    if not len(evidence.column):
         return cells
-    return replace(cells, values=np.hstack([cells.values, imprecision(cells, evidence)]))
+    return replace(cells, values=np.hstack([cells.values, evidence.of(cells)]))
 
 
 def list_blends(mixtures: Mixtures, centre: Array) -> Blends:

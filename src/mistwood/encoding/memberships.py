@@ -118,12 +118,14 @@ def share_shapes(
 class SetEncoder:
     """One categorical feature per column, whose levels are a numeric column's sets.
 
-    If `crisp`, a cell takes only the level that it belongs to most, and a blank is a last level.
+    If `crisp`, a cell takes only the level that it belongs to most, and a blank is a last level, or
+    the level that `blank_as` gives for its column.
     """
 
     partitions: tuple[Partition | None, ...]
     n_sets: Array
     crisp: bool = False
+    blank_as: Array | None = None
 
     @cached_property
     def n_levels(self) -> Array:
@@ -164,7 +166,8 @@ class SetEncoder:
         return Mixtures(row[cell], column[cell], level, shares / np.bincount(cell, shares)[cell])
 
     def _harden(self, centre: Array, mixtures: Mixtures) -> Array:
-        hard = np.where(centre < 0, self.n_sets[:, None].astype(np.float32), np.ceil(centre - 0.5))
+        blank_as = self.n_sets if self.blank_as is None else self.blank_as
+        hard = np.where(centre < 0, blank_as[:, None].astype(np.float32), np.ceil(centre - 0.5))
         if len(mixtures.row):
             cell = mixtures.column * centre.shape[1] + mixtures.row
             order = np.lexsort((-mixtures.share.round(12), cell))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mistwood.cells.table import Cells
+from mistwood.encoding.bands import MOST_STEPS, band_of, find_bands
 from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array, Number, f32, index, inline, kernel
 
@@ -18,6 +19,7 @@ KNOTS = 128
 MOST_ROWS = 20_000  # a scale is learnt from this many rows at most, and the column's extremes
 LINEAR_SHARE = 0.5  # of a score is the clipped z-score, so that linear relations stay nearly so
 MOST_SPREAD = 0.99  # 1 is kept for missing cells
+TELLING_SHARE = 1 / 3  # of the rows: a cell that rules out so many is believed beyond the range
 NORMAL_REACH = 4.0  # standard deviations
 
 
@@ -67,6 +69,11 @@ def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scale
         place_knots(ordered, marks, Knots(*(part[span] for part in knots)))
 
     list(run_all(learn, spans(n_columns, max(4, 100_000 // min(n_rows, MOST_ROWS))), threads))
+    banded = [
+        (column, bands)
+        for column, bands in (find_bands(cells) if len(cells.shapes.row) else {}).items()
+        if _place_steps(values[:, column], bands, Knots(*(p[column : column + 1] for p in knots)))
+    ]
     mass = knots.at + knots.after
     used = np.arange(KNOTS) < knots.count[:, None]
     middle_rank = np.cumsum(mass, axis=1) - knots.after - knots.at / 2
@@ -76,9 +83,34 @@ def learn_scales(cells: Cells, numeric: Array, seed: int, threads: int) -> Scale
     linear = np.clip(_standardised(knots, linear, 1e-30), -4, 4)
     blend = LINEAR_SHARE * linear + (1 - LINEAR_SHARE) * _standardised(knots, knots.score, 0.2)
     knots.score[:] = _standardised(knots, blend, 0.2)
+    for column, bands in banded:
+        _widen_steps(bands, Knots(*(part[column : column + 1] for part in knots)))
     for part in (knots.score, knots.at, knots.after):
         part[:] = part.astype(np.float32)  # all that trees read, and much smaller in a file
     return Scales(knots)
+
+
+def _place_steps(values: Array, bands: Array, knots: Knots) -> bool:
+    """Give one column a knot for each band and for each value outside them, if they are few."""
+    known = values[~np.isnan(values)]
+    band, centres = band_of(known, bands), bands[:, 0] / 2 + bands[:, 1] / 2
+    steps, counts = np.unique(np.where(band < 0, known, centres[band]), return_counts=True)
+    if len(steps) > MOST_STEPS:
+        return False
+    knots.count[:], knots.value[:], knots.at[:], knots.after[:] = len(steps), 0, 0, 0
+    knots.value[0, : len(steps)], knots.at[0, : len(steps)] = steps, counts / len(known)
+    return True
+
+
+def _widen_steps(bands: Array, knots: Knots) -> None:
+    """Add knots just inside each band's ends, so that every value in a band gets its score."""
+    value, score, at = (part[0, : knots.count[0]] for part in (knots.value, knots.score, knots.at))
+    ends = np.nextafter(bands, bands[:, ::-1]).ravel()
+    own = np.searchsorted(value, bands[:, 0] / 2 + bands[:, 1] / 2).repeat(2)
+    values, order = np.unique(np.append(value, ends), return_index=True)
+    scores, shares = np.append(score, score[own])[order], np.pad(at, (0, len(ends)))[order]
+    knots.count[:], used = len(values), slice(len(values))
+    knots.value[0, used], knots.score[0, used], knots.at[0, used] = values, scores, shares
 
 
 def _ranked_values(cells: Cells) -> Array:
@@ -224,6 +256,24 @@ def _membership(corners: Array, cell: int, deviation: float, value: float) -> Nu
     return 0.0 if beyond or (math.isinf(corners[cell, 3]) and value == corners[cell, 0]) else 1.0
 
 
+@inline
+def _share_beyond(corners: Array, cell: int, deviation: float, end: float, side: int) -> Number:
+    """How much more of a cell lies past one `end` of the range than short of it, from 0 to 1.
+
+    `side` is 1 for the upper end and -1 for the lower. A limit has no middle, and gives 0.
+    """
+    low, high = (
+        corners[cell, 0] / 2 + corners[cell, 1] / 2,
+        corners[cell, 2] / 2 + corners[cell, 3] / 2,
+    )
+    past = side * (low / 2 + high / 2 - end)
+    if not 0 < past < math.inf:
+        return 0.0
+    if deviation > 0:
+        return math.erf(past / deviation / math.sqrt(2))
+    return min(past / (high / 2 - low / 2), 1.0)
+
+
 @kernel
 def score_shapes(
     row: Array,
@@ -238,7 +288,8 @@ def score_shapes(
     """Write the mean and the deviation of each imprecise cell's score.
 
     They are taken over the column's own distribution, weighted by membership in the cell: a wide
-    interval most likely hides a common value. A cell outside the column's range keeps its centre.
+    interval most likely hides a common value. What a cell has beyond the column's range belongs to
+    the nearest end, unless the cell fits all the column's values and so says nothing.
     """
     for cell in range(len(row)):
         feature = column[cell]
@@ -268,9 +319,15 @@ def score_shapes(
                 squares += weight * (score**2 + width**2 / 12)
             knot += 1
         if mass > 0:
-            mean = moment / mass
+            mean, squares, last = moment / mass, squares / mass, knots.count[feature] - 1
+            for end, side in ((0, -1), (last, 1)):
+                edge, score = knots.value[feature, end], knots.score[feature, end]
+                beyond = _share_beyond(corners, cell, deviation[cell], edge, side)
+                beyond *= min(max(1 - mass, 0.0) / TELLING_SHARE, 1.0)
+                mean, squares = (
+                    mean + beyond * (score - mean),
+                    squares + beyond * (score**2 - squares),
+                )
             centre[feature, row[cell]] = mean
-            spread[feature, row[cell]] = min(
-                math.sqrt(max(squares / mass - mean**2, 0)), MOST_SPREAD
-            )
+            spread[feature, row[cell]] = min(math.sqrt(max(squares - mean**2, 0)), MOST_SPREAD)
             vague[feature] = True

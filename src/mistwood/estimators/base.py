@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from mistwood.cells.classes import read_labels_for
 from mistwood.cells.frames import Frame, column_names
+from mistwood.cells.group_keys import checked_keys, read_keys
 from mistwood.cells.labels import Labels, join_classes, read_labels
 from mistwood.cells.reading import learn_cells, read_cells
 from mistwood.cells.schema import Schema
@@ -21,6 +22,7 @@ from mistwood.errors import InputError, notify
 from mistwood.estimators.parameters import check_parameters
 from mistwood.estimators.weights import NO_WEIGHT, check_class_weight, read_weights
 from mistwood.learners.model import Model
+from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.reliance import column_importances
 from mistwood.learners.training import Run, Training
 from mistwood.threads import count_threads
@@ -59,8 +61,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
     model_: Model
 
     @abstractmethod
-    def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
-        """The model, and its out-of-bag probabilities if they were asked for."""
+    def _learn(self, training: Training, run: Run) -> tuple[Model, OutOfBag | None]:
+        """The model, and what scores it out of bag if that was asked for."""
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments as they are, as scikit-learn requires."""
@@ -83,7 +85,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         if classes is not None:
             labels = labels.among(join_classes(labels.classes, labels.classes, classes))
         schema, cells = learn_cells(X, self.columns)
-        training = self._weighed(schema, cells, labels, sample_weight)
+        keys = None if schema.group is None else checked_keys(read_keys(X, schema), schema.group)
+        training = self._weighed(schema, cells, labels, sample_weight, keys)
         counted = np.flatnonzero(training.row_weights)
         if not len(counted):
             raise InputError(NO_WEIGHT)
@@ -93,21 +96,22 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         name = getattr(y, "name", None)
         self._adopt(model, column_names(X) is not None, name if isinstance(name, str) else None)
         if out_of_bag is not None:
-            judged = np.arange(len(training) - len(out_of_bag), len(training))  # a window's rows
-            self._score_out_of_bag(
-                out_of_bag, training.labels.take(judged), counted[judged], len(cells)
-            )
+            chances = self._score_out_of_bag(out_of_bag)
+            self.oob_decision_function_ = chances
+            if len(chances) < len(cells):  # rows have no weight, or are outside the window
+                self.oob_decision_function_ = np.full((len(cells), chances.shape[1]), np.nan)
+                self.oob_decision_function_[counted[-len(chances) :]] = chances
         return self
 
     def _weighed(
-        self, schema: Schema, cells: Cells, labels: Labels, sample_weight: Any
+        self, schema: Schema, cells: Cells, labels: Labels, sample_weight: Any, keys: Array | None
     ) -> Training:
         _check_lengths(len(cells), labels)
         weights = read_weights(sample_weight, len(cells))
         class_weight = getattr(self, "class_weight", None)
         if not getattr(self, "incremental", False):  # or else the class may be yet to come
             check_class_weight(class_weight, labels.classes.tolist())
-        return Training(schema, cells, labels, weights, class_weight)
+        return Training(schema, cells, labels, weights, class_weight, keys=keys)
 
     def _run(self) -> Run:
         seed = getattr(self, "random_state", 0)
@@ -126,18 +130,18 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         if named:
             self.feature_names_in_ = np.array(model.schema.names, object)
 
-    def _score_out_of_bag(
-        self, chances: Array, labels: Labels, counted: Array, n_rows: int
-    ) -> None:
-        voted = np.flatnonzero(~np.isnan(chances[:, 0]))
-        if len(voted) < len(chances):
+    def _score_out_of_bag(self, out_of_bag: OutOfBag) -> Array:
+        """Set `oob_score_`, and return the probabilities behind it."""
+        chances = out_of_bag.probabilities()
+        if n_unvoted := np.count_nonzero(np.isnan(chances[:, 0])):
+            notify(f"{n_unvoted} rows were out of no tree's bag, and have no score.")
+        if not self.model_.holds_out_groups:
             notify(
-                f"{len(chances) - len(voted)} rows were out of no tree's bag, and have no score."
+                "The groups cannot be held out, since one holds nearly all the rows or each class "
+                "has only one. Out-of-bag scores say nothing of new groups."
             )
-        chosen = chances[voted].argmax(axis=1)
-        self.oob_score_ = labels.take(voted).accuracy(chosen) if len(voted) else np.nan
-        self.oob_decision_function_ = np.full((n_rows, chances.shape[1]), np.nan)
-        self.oob_decision_function_[counted] = chances
+        self.oob_score_ = out_of_bag.accuracy(chances)
+        return chances
 
     def current_model(self) -> Model:
         """The fitted model that answers for this estimator."""
@@ -150,7 +154,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         """For each column of the table, its share of what the splits gain beyond chance."""
         model = self.current_model()
         schema, importances = model.schema, np.zeros(len(model.schema.names))
-        for column, importance in zip(schema.inputs, column_importances(model), strict=True):
+        columns = [*schema.inputs, *(schema.inputs[at] for at in model.blank_evidence)]
+        for column, importance in zip(columns, column_importances(model), strict=True):
             sources = [column.name] if column.name in schema.positions else column.bounds
             importances[[schema.positions[name] for name in sources]] += importance / len(sources)
         return importances

@@ -15,10 +15,11 @@ from mistwood.estimators.parameters import check_parameters
 from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import Batch, Memory
 from mistwood.learners.model import Model
+from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.rare_levels import without_unused_levels
 from mistwood.learners.recipe import Recipe, learn_forest
 from mistwood.learners.renewal import Renewal
 from mistwood.learners.training import Run, Training
-from mistwood.trees.jit import Array
 from mistwood.voting.combiners import COMBINERS
 
 
@@ -36,13 +37,14 @@ class FuzzyForest(IncrementalClassifier):
             raise InputError("window needs incremental=True.")
         return Renewal(self._recipe(), self.window, self.class_weight)
 
-    def _learn(self, training: Training, run: Run) -> tuple[Model, Array | None]:
+    def _learn(self, training: Training, run: Run) -> tuple[Model, OutOfBag | None]:
         renewal, kept = self._renewal(), training.newest(self.window)
+        kept = without_unused_levels(kept) if self.incremental else kept
         grown = learn_forest(renewal.recipe, kept, run)
         model = grown.model
         if self.incremental:
             model = renewal.start(model, kept, Ledger().after(training), run)
-        return model, grown.probabilities() if self.oob_score else None
+        return model, grown if self.oob_score else None
 
     def _update(self, memory: Memory, batch: Batch, run: Run) -> Model:
         return self._renewal().update(self.current_model(), memory, batch, run)
@@ -89,4 +91,4 @@ class FuzzyForest(IncrementalClassifier):
 def stored_accuracy(model: Any) -> float | None:
     """The out-of-bag accuracy of the fit, unless rows of one group vouched for each other."""
     score = float(getattr(model, "oob_score_", np.nan))
-    return None if model.schema_.group is not None or np.isnan(score) else score
+    return None if np.isnan(score) or not model.model_.holds_out_groups else score

@@ -81,4 +81,5 @@ class FuzzyForestClassifier(FuzzyForest):
         self._keep(locals())
 
     def _recipe(self) -> RampRecipe:
-        return RampRecipe(self._wishes(Wishes))
+        """A column keeps all its levels if it is declared so, or if an unknown one is an error."""
+        return RampRecipe(self._wishes(Wishes), self.columns, self.unknown_levels != "error")

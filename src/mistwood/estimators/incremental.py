@@ -10,7 +10,9 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from mistwood.cells.classes import read_more_labels
-from mistwood.cells.growth import grow_cells, recode_cells, recoding_needed
+from mistwood.cells.group_keys import checked_keys, read_keys
+from mistwood.cells.growth import grow_cells, recoding_needed
+from mistwood.cells.retyping import in_doubt, retype
 from mistwood.errors import InputError
 from mistwood.estimators.base import TableClassifier
 from mistwood.estimators.parameters import check_parameters
@@ -71,22 +73,28 @@ class IncrementalClassifier(TableClassifier):
 
     def read_batch(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Batch:
         """Read rows as `partial_fit` would, without learning them."""
-        kept, before = self._memory().rows, self.schema_
+        kept = self._memory().rows
         self._check_names(X)
         labels = read_more_labels(y, self.classes_, classes)
-        known = labels.classes
+        known, before = labels.classes, kept.schema
         schema, cells = grow_cells(X, before, self.columns)
         recoded = recoding_needed(before, schema, kept.shapes) or len(known) > len(self.classes_)
         if recoded:
-            old = kept.training(before)
-            cells_now, labels_now = recode_cells(old.cells, before, schema), old.labels.among(known)
-            kept = RowStore.of(replace(old, schema=schema, cells=cells_now, labels=labels_now))
-        new = self._weighed(schema, cells, labels, sample_weight)
-        return Batch(
-            new.take(np.flatnonzero(new.row_weights)) if not new.row_weights.all() else new,
-            kept,
-            recoded,
-        )
+            old = kept.training().under(schema)
+            kept = RowStore.of(replace(old, labels=old.labels.among(known)))
+        keys = None
+        if schema.group is not None:  # which a batch may leave blank throughout
+            keys = (
+                checked_keys(keys, schema.group) if (keys := read_keys(X, schema)).any() else keys
+            )
+        new = self._weighed(schema, cells, labels, sample_weight, keys)
+        counted = np.flatnonzero(new.row_weights)
+        batch = Batch(new.take(counted) if len(counted) < len(new) else new, kept, recoded)
+        if len(counted) and (due := in_doubt(before, schema, len(kept))):
+            rows = kept.extended(batch.new).training()
+            if found := retype(X, schema, rows.cells, due, counted, self.columns):
+                return batch._replace(retyped=replace(rows, schema=found[0], cells=found[1]))
+        return batch
 
     def frozen(self) -> Self:
         """A copy that predicts the same, and holds none of the training rows."""

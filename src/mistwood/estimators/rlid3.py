@@ -21,7 +21,7 @@ class _RLID3(Partitioned, IncrementalClassifier):
         return update_rlid3(self.model_, memory, batch, self._wishes(RLID3Wishes), run)
 
     def _afresh(self, memory: Memory, run: Run) -> Model:
-        return regrow_rlid3(self.schema_, memory, self._wishes(RLID3Wishes), run)
+        return regrow_rlid3(memory, self._wishes(RLID3Wishes), run)
 
 
 class RLID3Classifier(_RLID3):

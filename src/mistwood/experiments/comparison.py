@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
+from sklearn.utils.parallel import Parallel, delayed
 
 from mistwood.cells.frames import as_frame
 from mistwood.cells.labels import Labels, read_labels
@@ -21,7 +21,7 @@ from mistwood.errors import InputNotice
 from mistwood.experiments import metrics
 from mistwood.experiments.cache import Result, ResultCache, fingerprint
 from mistwood.experiments.damage import degrade
-from mistwood.experiments.folds import Fold, declared_groups, make_folds
+from mistwood.experiments.folds import Fold, make_folds, table_groups
 from mistwood.experiments.predictions import learnable, seeded_clone, try_model
 from mistwood.experiments.readers import with_columns
 from mistwood.progress import meter
@@ -167,8 +167,8 @@ class _Trial:
 def _trials(
     X: Any, y: Any, condition: Condition, folds: int, seed: int, columns: Any = None
 ) -> Iterator[_Trial]:
-    groups = declared_groups(X, learn_cells(X, columns)[0]) if columns else None
     labels, truth = read_labels(y), np.asarray(y)
+    groups, _ = table_groups(X, labels, learn_cells(X, columns))
     damaged, given = degrade(X, y, seed=seed, columns=columns, **condition.damage)
     source, source_labels = (as_frame(X), truth) if condition.test_rows_only else (damaged, given)
     test_source = as_frame(X) if condition.train_rows_only else damaged

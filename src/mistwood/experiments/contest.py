@@ -10,8 +10,7 @@ import numpy as np
 from mistwood.errors import InputError
 from mistwood.experiments.comparison import Condition, Contender, score_contenders
 from mistwood.experiments.damage import degrade
-from mistwood.experiments.evaluation import read_whole_table
-from mistwood.experiments.folds import check_lengths, require_count
+from mistwood.experiments.folds import check_lengths, read_whole_table, require_count
 from mistwood.experiments.peers import DEFAULT_MODELS, model_named
 from mistwood.experiments.readers import preparation_for, table_reader
 from mistwood.experiments.report import Comparison

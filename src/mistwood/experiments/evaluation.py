@@ -7,25 +7,25 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from mistwood.cells.classes import among_known
 from mistwood.cells.labels import Labels, read_labels
-from mistwood.cells.reading import learn_cells
-from mistwood.cells.schema import Schema
 from mistwood.errors import CellError, InputError, InputNotice
 from mistwood.estimators.weights import read_weights
 from mistwood.experiments.folds import (
     Fold,
     Rows,
     check_lengths,
-    declared_groups,
     make_folds,
-    number_groups,
+    read_if_table,
+    read_whole_table,
     require_count,
+    table_groups,
     take_rows,
 )
 from mistwood.experiments.predictions import (
@@ -71,7 +71,7 @@ def evaluate(
         Draws the folds, and seeds a model whose `random_state` is None.
     groups
         A key for each row. Rows with the same key stay in one fold. By default, the group column
-        that the model's `columns` declare, if any.
+        that the model's `columns` declare, if any. Copies of a row stay in one fold too.
     time
         A column's name, or a number or date for each row. Each fold then tests one period after
         training on the earlier ones, and the first period is never tested.
@@ -106,13 +106,13 @@ def evaluate(
     require_count("seed", seed, least=0)
     reader = table_reader(model)
     columns = getattr(reader, "columns", None)
-    schema = None if reader is None else read_whole_table(X, columns)
+    table = read_if_table(X) if reader is None else read_whole_table(X, columns)
     if batch_size is not None:
         times = None if time is None else read_times(X, time, columns)
         with _warnings_once(drop_notices=reader is not None):
             copy = seeded_clone(model, seed)
             return _score_stream(copy, X, y, labels, weights, times, batch_size, progress)
-    numbers = declared_groups(X, schema) if groups is None else number_groups(groups)
+    numbers, is_keyed = table_groups(X, labels, table, groups)
     if time is None:
         seeds = range(seed, seed + repeats)
         plan = [fold for each in seeds for fold in make_folds(labels.codes, folds, each, numbers)]
@@ -124,10 +124,10 @@ def evaluate(
             for fold in plan
         )
         parts = list(track(done, len(plan), "Cross-validating", progress))
-    method = _describe(folds, repeats, grouped=numbers is not None, timed=time is not None)
+    method = _describe(folds, repeats, grouped=is_keyed, timed=time is not None)
     outcomes = _weigh(pool(parts), weights)
     card = score(outcomes, labels.classes.tolist(), method, _rare_classes(labels, folds), repeats)
-    seen = mark_repeats(X, None if schema is None else schema.needed, plan, parts)
+    seen = mark_repeats(X, table[0].needed if table and reader is not None else None, plan, parts)
     return with_repeats(card, outcomes, seen)
 
 
@@ -187,11 +187,6 @@ def _score_stream(
     return score(_weigh(pool(parts), weights), labels.classes.tolist(), method, [])
 
 
-def read_whole_table(X: Any, columns: Any) -> Schema:
-    """Raise errors and give notices that speak of the whole table. No fold uses what is read."""
-    return learn_cells(X, columns)[0]
-
-
 def _run_fold(model: Any, X: Any, y: Any, labels: Labels, weights: Weights, fold: Fold) -> Outcomes:
     options = _weight_options(model, weights, fold.train)
     with _rows_of_whole_table(fold.train):
@@ -209,7 +204,7 @@ def _weight_options(model: Any, weights: Weights, rows: Rows) -> dict[str, Any]:
 
 
 def _weight_parameter(model: Any) -> str:
-    if isinstance(model, Pipeline):
+    if isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
         name, last = model.steps[-1]
         return f"{name}__{_weight_parameter(last)}"
     return "sample_weight"

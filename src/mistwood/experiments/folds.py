@@ -6,15 +6,22 @@ from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from mistwood.cells.frames import as_frame
+from mistwood.cells.group_keys import checked_keys, digest_keys, read_keys
+from mistwood.cells.labels import Labels
+from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Schema
-from mistwood.errors import InputError
+from mistwood.cells.series import from_objects
+from mistwood.cells.table import Cells
+from mistwood.errors import InputError, InputNotice
+from mistwood.learners.groups import number_groups
 
 Rows = NDArray[np.int64]
+Table = tuple[Schema, Cells]
+
+SMALL_GROUP = 0.01  # of the rows
 
 
 class Fold(NamedTuple):
@@ -28,20 +35,29 @@ def make_folds(codes: Rows, folds: int, seed: int, groups: Rows | None = None) -
     """Test every row once, with classes spread evenly and each group kept in one fold."""
     require_count("folds", folds, least=2)
     require_count("seed", seed, least=0)
-    units = len(codes) if groups is None else len(np.unique(groups))
-    if units < folds:
-        unit = "rows" if groups is None else "groups"
-        raise InputError(f"{folds} folds need at least {folds} {unit}, and the table has {units}")
+    groups = np.arange(len(codes)) if groups is None else groups
+    _, first, member, sizes = np.unique(groups, True, True, True)
+    if len(first) < folds:
+        unit = "rows" if len(first) == len(codes) else "groups"
+        raise InputError(
+            f"{folds} folds need at least {folds} {unit}, and the table has {len(first)}"
+        )
+    # Small groups need no balancing by size, which takes scikit-learn a Python step for each.
+    are_small = sizes.max() <= max(1, SMALL_GROUP * len(codes))
+    units, keys = (codes[first], None) if are_small else (codes, member)
     # scikit-learn refuses to stratify when no class can reach every fold.
-    if np.bincount(codes).max() >= folds:
-        splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    if np.bincount(units).max() >= folds:
+        splitter = StratifiedKFold if are_small else StratifiedGroupKFold
     else:
-        splitter = KFold if groups is None else GroupKFold
-    state = int(np.random.SeedSequence(seed).generate_state(1)[0])
+        splitter = KFold if are_small else GroupKFold
+    state, fold_of = int(np.random.SeedSequence(seed).generate_state(1)[0]), np.empty_like(units)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        splits = splitter(folds, shuffle=True, random_state=state).split(codes, codes, groups)
-        return [Fold(train, test) for train, test in splits if len(test)]
+        splits = splitter(folds, shuffle=True, random_state=state).split(units, units, keys)
+        for at, (_, test) in enumerate(splits):
+            fold_of[test] = at
+    fold_of = fold_of[member] if are_small else fold_of
+    return [Fold(*map(np.flatnonzero, (fold_of != at, fold_of == at))) for at in np.unique(fold_of)]
 
 
 def require_count(name: str, value: object, least: int) -> None:
@@ -59,23 +75,35 @@ def check_lengths(X: Any, **per_row: Any) -> None:
             raise InputError(f"{name} needs one value for each of {n_rows} rows, but has {found}")
 
 
-def number_groups(keys: Any) -> Rows:
-    """Give equal keys equal numbers. A row with a blank key is a group of its own."""
-    values = [None if _is_blank(key) else str(key) for key in np.asarray(keys, dtype=object)]
-    ranks = pl.Series(values, dtype=pl.String).rank("dense").fill_null(0)
-    numbers = ranks.to_numpy().astype(np.int64)
-    return np.where(numbers > 0, numbers, -np.arange(len(numbers)))
+def read_whole_table(X: Any, columns: Any) -> Table:
+    """Raise errors and give notices that speak of the whole table."""
+    return learn_cells(X, columns)
 
 
-def declared_groups(X: Any, schema: Schema | None) -> Rows | None:
-    """The numbers of the groups in the column that `schema` names as the key, if it names one."""
-    if schema is None or schema.group is None:
-        return None
-    return number_groups(as_frame(X)[schema.group])
+def read_if_table(X: Any) -> Table | None:
+    """For a model that reads `X` in its own way, and may take what we cannot, such as documents."""
+    with warnings.catch_warnings(action="ignore", category=InputNotice):
+        try:
+            return learn_cells(X)
+        except (InputError, TypeError):
+            return None
 
 
-def _is_blank(key: object) -> bool:
-    return key is None or str(key) in ("", "nan", "<NA>", "NaT")
+def table_groups(
+    X: Any, labels: Labels, table: Table | None, given: Any = None
+) -> tuple[Rows, bool]:
+    """Each row's group, and whether keys had a say besides copies.
+
+    The keys are those `given`, or else those of the table's declared group column.
+    """
+    schema, cells = table or (None, None)
+    keys = None
+    if given is not None:
+        keys = digest_keys(from_objects("groups", np.asarray(given, dtype=object).tolist()))
+        keys = checked_keys(keys, "groups")
+    elif schema is not None and schema.group is not None:
+        keys = checked_keys(read_keys(X, schema), schema.group)
+    return number_groups(cells, labels, keys), keys is not None
 
 
 def take_rows(table: Any, rows: Rows) -> Any:

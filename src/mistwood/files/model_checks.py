@@ -4,12 +4,14 @@ import numpy as np
 
 from mistwood.cells.limits import MAX_CLASSES
 from mistwood.cells.schema import DATE_STYLES, Schema
+from mistwood.encoding.evidence import BLANK, Evidence
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.encoding.scores import KNOTS
 from mistwood.learners.memory import Memory
 from mistwood.learners.model import Model
 from mistwood.learners.planting import Plan
+from mistwood.learners.rare_levels import keeping_pooled
 from mistwood.trees.jit import Array
 from mistwood.trees.lanes import LANES, PACK
 from mistwood.trees.layout import MASK_LEVELS, MULTIWAY, RAMP, SUBSET, Forest
@@ -64,6 +66,7 @@ def check_model(model: Model) -> None:
         0 <= voting.floor <= 1 and 0 <= voting.shrinkage <= 1e6 and 1 <= voting.sharpening <= 7,
         "voting",
     )
+    _need(1 <= model.design_effect < np.inf, "design effect")
     _need(voting.combiner in COMBINERS and voting.supports(voting.combiner), "combiner")
     if voting.pivots is not None:
         _array(voting.pivots, "pivots", "f4", (len(classes),), 0.01, 2)
@@ -87,6 +90,7 @@ def _check_schema(schema: Schema) -> None:
         _need(column.kind in ("numeric", "categorical", "ordered"), "column kind")
         _need(column.style in ("number", "boolean", "duration", *DATE_STYLES), "column style")
         _need(bool(column.levels) == (column.kind != "numeric"), "levels")
+        _need(not column.pooled or column.pooled in column.levels, "levels")
         _need(
             (column.bounds or column.name in names) and names.issuperset(column.companions),
             "columns",
@@ -95,11 +99,20 @@ def _check_schema(schema: Schema) -> None:
         _need(parts.issuperset(column.bounds + column.error), "companions")
 
 
+def _check_evidence(evidence: Evidence, n_inputs: int) -> None:
+    size = evidence.column.shape
+    _array(evidence.column, "evidence", "i8", (-1,), 0, n_inputs - 1)
+    _array(evidence.is_width, "evidence", "b1", size)
+    _array(np.nan_to_num(evidence.if_blank), "evidence", "f8", size, BLANK, 0)
+    _array(np.nan_to_num(evidence.if_exact), "evidence", "f8", size, 0, 0)
+    _array(evidence.limits, "evidence", "f8", (*size, 4), 0, np.inf)
+
+
 def _check_scores(encoder: ScoreEncoder, schema: Schema) -> None:
     _array(encoder.column_levels, "levels", "i8", (len(schema.inputs),))
     _need((encoder.column_levels == schema.n_levels).all(), "levels")
-    _array(encoder.evidence, "evidence", "i8", (-1,), 0, len(schema.inputs) - 1)
-    n_plain, knots = len(schema.inputs) + len(encoder.evidence), encoder.scales.knots
+    _check_evidence(encoder.evidence, len(schema.inputs))
+    n_plain, knots = len(schema.inputs) + len(encoder.evidence.column), encoder.scales.knots
     _array(knots.count, "knots", "i8", (n_plain,), 0, KNOTS)
     _array(knots.value, "knots", "f8", (n_plain, KNOTS))
     _array(knots.score, "knots", "f8", (n_plain, KNOTS), -1e4, 1e4)
@@ -126,6 +139,9 @@ def _check_scores(encoder: ScoreEncoder, schema: Schema) -> None:
 
 def _check_sets(encoder: SetEncoder, schema: Schema) -> None:
     _array(encoder.n_sets, "sets", "i8", (len(schema.inputs),), 1)
+    if encoder.blank_as is not None:
+        _array(encoder.blank_as, "sets", "i8", encoder.n_sets.shape, 0)
+        _need((encoder.blank_as <= encoder.n_sets).all(), "sets")
     for partition, n_sets, n_levels in zip(
         encoder.partitions, encoder.n_sets, schema.n_levels, strict=True
     ):
@@ -162,7 +178,12 @@ def _check_plan(plan: Plan, n_features: int) -> None:
 
 
 def _check_rows(memory: Memory, model: Model) -> None:
-    rows, n_levels = memory.rows, model.schema.n_levels
+    rows, n_levels = memory.rows, memory.rows.schema.n_levels
+    _check_schema(rows.schema)
+    _need(keeping_pooled(rows.schema, model.schema) == model.schema, "kept columns")
+    _need(np.array_equal(n_levels > 0, model.schema.n_levels > 0), "kept columns")
+    if rows.keys is not None:
+        _array(rows.keys, "kept groups", "u8", (len(rows),))
     shapes, mixtures, labels, count = rows.shapes, rows.mixtures, rows.labels, len(rows)
     _array(rows.weights, "kept weights", "f8", (count,), 5e-324)
     _need(
@@ -223,18 +244,16 @@ def _check_memory(memory: Memory, model: Model) -> None:
         _array(schedule.errors, "schedule", "f8", (count,), 0, 1.001)
         _array(schedule.history, "schedule", "f8", (-1, 2), 0, 1e15)
         return
-    _array(memory.held_out, "held-out rows", "i8", (count, -1), 0, n_rows - 1)
+    _array(memory.held_out, "held-out rows", "b1", (count, -1))
     assert memory.held_out is not None
-    _need(2 * memory.held_out.shape[1] < n_rows, "held-out rows")
-    for (
-        nodes,
-        tests,
-        _,
-        _,
-    ) in model.forest.trees:  # an update copies subtrees into room for its rows
+    n_out = memory.held_out.sum(axis=1)
+    _need(memory.held_out.shape[1] <= n_rows and n_out.max() < n_rows, "held-out rows")
+    _need(n_out.all() or not n_out.any(), "held-out rows")
+    # An update copies subtrees into room for its rows.
+    for (nodes, tests, _, _), own in zip(model.forest.trees, n_out, strict=True):
         stops = tests["child"] + tests["stop_branch"] - tests["first_branch"]
         widths = nodes["first_tally"][stops] - nodes["first_tally"][tests["child"]]
         _need(
-            widths.max(initial=0) <= len(memory.rows.labels.row) - memory.held_out.shape[1],
+            widths.max(initial=0) <= len(memory.rows.labels.row) - own,
             "trees and rows",
         )

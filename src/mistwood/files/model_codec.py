@@ -1,7 +1,7 @@
 """A model's parts as JSON and plain arrays, and back. Only the types listed here can be built."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time
 from functools import cache
@@ -15,6 +15,7 @@ from mistwood.cells.schema import Column, Schema
 from mistwood.cells.table import Mixtures, Shapes
 from mistwood.encoding.completion import Factors
 from mistwood.encoding.directions import Directions
+from mistwood.encoding.evidence import Evidence
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.encoding.partitions import Partition
@@ -35,11 +36,14 @@ PARTS: dict[str, Any] = {
     part.__name__: part
     for layer in (
         (Column, Schema, Labels, Mixtures, Shapes),
-        (Directions, Factors, Knots, Partition, Scales, ScoreEncoder, SetEncoder),
+        (Directions, Evidence, Factors, Knots, Partition, Scales, ScoreEncoder, SetEncoder),
         (Ledger, Memory, Model, PackedForest, Plan, RowStore, Schedule, Voting),
     )
     for part in layer
 }
+
+# By tag, from a part's fields in an earlier format to those of today.
+Upgrades = Mapping[str, Callable[[dict[str, Any]], dict[str, Any]]]
 
 _MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}  # narrowest first
 
@@ -92,10 +96,10 @@ def _decode_array(blob: bytes, code: str, shape: list[int]) -> Array:
     return items.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
 
 
-def decode(data: Any, blobs: list[bytes]) -> Any:
+def decode(data: Any, blobs: list[bytes], upgrades: Upgrades) -> Any:
     """Data that `encode` never gives raises a ValueError, a TypeError or the like."""
     if isinstance(data, list):
-        return [decode(item, blobs) for item in data]
+        return [decode(item, blobs, upgrades) for item in data]
     if not isinstance(data, dict):
         return data
     ((tag, content),) = data.items()
@@ -104,13 +108,14 @@ def decode(data: Any, blobs: list[bytes]) -> Any:
     if tag in _MOMENTS:
         return _MOMENTS[tag].fromisoformat(content)
     if tag not in PARTS:
-        items = [decode(item, blobs) for item in content]
+        items = [decode(item, blobs, upgrades) for item in content]
         return (
             np.fromiter(items, object)
             if tag == "objects"
             else {"dict": dict, "tuple": tuple}[tag](items)
         )
-    parts = {name: decode(part, blobs) for name, part in content.items()}
+    parts = {name: decode(part, blobs, upgrades) for name, part in content.items()}
+    parts = upgrades[tag](parts) if tag in upgrades else parts
     for name, part in parts.items():
         if not conforms(part, _hints(PARTS[tag])[name]):
             raise TypeError(f"{tag}.{name}")

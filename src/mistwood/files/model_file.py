@@ -16,9 +16,10 @@ from mistwood.estimators.parameters import check_parameters
 from mistwood.files.atomic import replacing
 from mistwood.files.model_checks import check_model
 from mistwood.files.model_codec import decode, encode
+from mistwood.files.model_upgrades import UPGRADES
 from mistwood.learners.model import Model
 
-VERSION = 1
+VERSION = 2
 DOCUMENT = "mistwood.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -82,11 +83,11 @@ def read_model(path: str | os.PathLike[str]) -> Stored:
                     raise ValueError("compression")
                 document = json.loads(archive.read(DOCUMENT))
                 version = document.pop("version")
-                if version == VERSION:
+                if version == VERSION or version in UPGRADES:
                     blobs = [archive.read(str(at)) for at in range(len(archive.namelist()) - 1)]
-                    return _check(
-                        Stored(**{name: decode(part, blobs) for name, part in document.items()})
-                    )
+                    upgrades = UPGRADES.get(version, {})
+                    parts = {name: decode(part, blobs, upgrades) for name, part in document.items()}
+                    return _check(Stored(**parts))
                 if not version > VERSION:
                     raise ValueError("version")
         except _DAMAGE as error:

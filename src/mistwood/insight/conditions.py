@@ -8,7 +8,7 @@ import numpy as np
 
 from mistwood.cells.schema import Column
 from mistwood.cells.table import Cells
-from mistwood.encoding.evidence import imprecision
+from mistwood.encoding.evidence import BLANK, Evidence
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -67,20 +67,20 @@ class Place(NamedTuple):
     is_leaf: bool
 
 
-def evidence_columns(model: Model) -> Array:
-    return model.encoder.evidence if isinstance(model.encoder, ScoreEncoder) else np.empty(0, int)
+def evidence_of(model: Model) -> Evidence:
+    return model.encoder.evidence if isinstance(model.encoder, ScoreEncoder) else Evidence()
 
 
 def subjects(model: Model) -> list[Column]:
     """What a condition can be about: the inputs, and then the uncertainty of some of them."""
     inputs = model.schema.inputs
-    named = (f"uncertainty of {inputs[at].name}" for at in evidence_columns(model))
+    named = (f"uncertainty of {inputs[at].name}" for at in evidence_of(model).column)
     return [*inputs, *map(Column, named)]
 
 
 def subject_values(model: Model, cells: Cells) -> Array:
     """Rows × subjects. An uncertainty is a deviation or a half-width, and -1 for a blank."""
-    return np.hstack([cells.values, imprecision(cells, evidence_columns(model))])
+    return np.hstack([cells.values, evidence_of(model).of(cells)])
 
 
 def branches(model: Model, tree: Tree, node: int) -> tuple[int, list[Condition]] | None:
@@ -92,12 +92,12 @@ def branches(model: Model, tree: Tree, node: int) -> tuple[int, list[Condition]]
     if test["kind"] != RAMP:
         sides = (listed["level"][listed["child"] == child].tolist() for child in range(2))
         return column, [Condition(levels=frozenset(levels)) for levels in sides]
-    is_flag = column in encoder.flags and encoder.scales.knots.value[column, 0] < 0
+    is_flag = column in encoder.flags and encoder.scales.knots.value[column, 0] == BLANK
     if column < len(encoder.scales.knots.count) and not is_flag:
         cut = float(encoder.scales.in_units(column, test["cut"]))
         return column, [Condition(high=cut), Condition(low=cut)]
     if is_flag:
-        return int(encoder.evidence[column - len(model.schema.inputs)]), [
+        return int(encoder.evidence.column[column - len(model.schema.inputs)]), [
             Condition(blank=True),
             Condition(),
         ]

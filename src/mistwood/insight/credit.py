@@ -30,10 +30,9 @@ def credit_batch(model: Model, cells: Cells, base: Array, used: Array, values: A
     credits = feature_credits(poll, model.voting.weights, model.voting.shrinkage)
     if isinstance(encoder, ScoreEncoder):
         pass_to_terms(encoder.directions, poll.features.centre, credits)
-        n_columns = len(encoder.column_levels)
         if poll.features.vague[encoder.factors.feature].any():
             _pass_to_neighbours(encoder, cells, poll.features, credits[:, :, : len(base)])
-        credits[encoder.evidence] += credits[n_columns : n_columns + len(encoder.evidence)]
+        credits = encoder.by_column(credits)
     chances = model.voting.probabilities(poll)
     settle(credits, chances - base, used, values)
     return chances

@@ -26,7 +26,7 @@ class Explanation:
     base: Array  # classes
     values: Array  # rows × columns × classes
     probabilities: Array
-    columns: list[str]  # the columns that the model reads
+    columns: list[str]  # that the model reads, then "X is blank" where that is evidence
     classes: list[Any]
     model: Model = field(compare=False)
     cells: Cells = field(compare=False)
@@ -45,7 +45,12 @@ class Explanation:
 
     def _shown(self, row: int) -> list[str]:
         cells = self.cells.take([row % len(self.cells)])
-        return [describe_cell(cells, at, each) for at, each in enumerate(self.model.schema.inputs)]
+        inputs, is_blank = self.model.schema.inputs, self._is_blank(cells)[0]
+        shown = [describe_cell(cells, at, each) for at, each in enumerate(inputs)]
+        return [*shown, *("yes" if blank else "no" for blank in is_blank)]
+
+    def _is_blank(self, cells: Cells) -> Array:
+        return np.isnan(cells.values[:, self.model.blank_evidence])
 
     def worth_measuring(self, row: int = 0) -> pl.DataFrame:
         """The row's blank and imprecise cells, by how far an exact value would move the answer."""
@@ -56,7 +61,7 @@ class Explanation:
         return {
             "values": self.values,
             "base_values": np.tile(self.base, (len(self.values), 1)),
-            "data": self.cells.values,
+            "data": np.hstack([self.cells.values, self._is_blank(self.cells)]),
             "display_data": np.array(list(map(self._shown, range(len(self.cells)))), object),
             "feature_names": self.columns,
             "output_names": list(map(str, self.classes)),
@@ -96,7 +101,7 @@ def explain(model: Any, X: Any) -> Explanation:
     [[[-0.5, 0.5], [0.0, 0.0]]]
     """
     fitted, cells = fitted_model(model), model.read(X)
-    shape = (len(cells), len(fitted.schema.inputs), len(fitted.classes))
+    shape = (len(cells), len(fitted.explained), len(fitted.classes))
     if np.prod(shape, dtype=float) > MOST_VALUES:
         raise InputError(
             f"Rows × columns × classes may be {MOST_VALUES:,} at most. Pass fewer rows."
@@ -111,7 +116,12 @@ def explain(model: Any, X: Any) -> Explanation:
         spans(len(cells), min(most, max(64, -(-len(cells) // threads))), threads),
         threads,
     )
-    names = [column.name for column in fitted.schema.inputs]
     return Explanation(
-        base, values, np.concatenate(list(chances)), names, fitted.classes.tolist(), fitted, cells
+        base,
+        values,
+        np.concatenate(list(chances)),
+        fitted.explained,
+        fitted.classes.tolist(),
+        fitted,
+        cells,
     )

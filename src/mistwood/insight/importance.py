@@ -9,7 +9,14 @@ from mistwood.cells.classes import read_labels_for
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.cells.mixtures import write_set
 from mistwood.cells.table import Cells, Entries, in_order
-from mistwood.experiments.folds import check_lengths, make_folds, require_count, take_rows
+from mistwood.experiments.folds import (
+    check_lengths,
+    make_folds,
+    read_whole_table,
+    require_count,
+    table_groups,
+    take_rows,
+)
 from mistwood.experiments.predictions import seeded_clone, try_model
 from mistwood.insight.explanation import fitted_model
 from mistwood.trees.jit import Array
@@ -28,12 +35,20 @@ def _shuffled(cells: Cells, column: int, new_row: Array) -> Cells:
     return Cells(values, moved(cells.shapes), moved(cells.mixtures))
 
 
+def _among(marked: Array, order: Array) -> Array:
+    """A shuffle that moves only the marked rows."""
+    new_row = np.arange(len(order))
+    new_row[marked] = order[marked[order]]
+    return new_row
+
+
 def permutation_importance(
     model: Any, X: Any, y: Any, *, repeats: int = 5, seed: int = 0
 ) -> pl.DataFrame:
     """How much the Brier score rises when a column is shuffled: the mean, and its spread.
 
-    Use rows that the model did not learn from. A column's companions move with it.
+    Use rows that the model did not learn from. A column's companions move with it. Where being
+    blank is evidence, the column's blanks stay in place, and "X is blank" gets the further rise.
     """
     require_count("repeats", repeats, least=1)
     fitted, cells, rng = fitted_model(model), model.read(X), np.random.default_rng(seed)
@@ -45,20 +60,25 @@ def permutation_importance(
         errors = fitted.probabilities(table, model._threads()) - truth
         return float((errors**2).sum(axis=1).mean())
 
-    columns = range(len(fitted.schema.inputs))
-    orders = [rng.permutation(len(cells)) for _ in range(repeats)]
-    rises = np.array(
-        [[brier(_shuffled(cells, at, order)) for order in orders] for at in columns]
-    ) - brier(cells)
-    names = [column.name for column in fitted.schema.inputs]
+    orders, as_it_is = [rng.permutation(len(cells)) for _ in range(repeats)], brier(cells)
+
+    def rises_of(column: int, shuffles: list[Array]) -> Array:
+        return np.array([brier(_shuffled(cells, column, each)) for each in shuffles]) - as_it_is
+
+    found = [rises_of(at, orders) for at in range(len(fitted.schema.inputs))]
+    for at in fitted.blank_evidence:
+        filled = ~np.isnan(cells.values[:, at])
+        whole, found[at] = found[at], rises_of(at, [_among(filled, order) for order in orders])
+        found.append(whole - found[at])
+    names, rises = fitted.explained, np.array(found)
     frame = pl.DataFrame(
         {"column": names, "importance": rises.mean(axis=1), "spread": rises.std(axis=1)}
     )
     return frame.sort("importance", descending=True, maintain_order=True)
 
 
-def unseen_probabilities(model: Any, X: Any, y: Any) -> Array:
-    """Rows × classes of `y`, each from a copy of `model`'s trees that did not learn the row.
+def unseen_probabilities(model: Any, X: Any, y: Any, weights: Array | None = None) -> Array:
+    """Rows × classes of `y`, each from a copy of `model`'s trees that did not learn its group.
 
     A fuzzy forest is fitted once and votes out of bag. The others are cross-validated.
     """
@@ -66,10 +86,13 @@ def unseen_probabilities(model: Any, X: Any, y: Any) -> Array:
     plain = {"incremental": False, "window": None, "oob_score": True, "verbose": 0}
     copy.set_params(**{name: value for name, value in plain.items() if hasattr(copy, name)})
     if hasattr(copy, "oob_score"):
-        return copy.fit(X, y).oob_decision_function_
+        return copy.fit(X, y, weights).oob_decision_function_
     chances = np.empty((len(labels), len(labels.classes)))
-    for train, test in make_folds(labels.codes, min(5, len(labels)), 0):
-        copy.fit(take_rows(X, train), take_rows(y, train))
+    groups, _ = table_groups(X, labels, read_whole_table(X, copy.columns))
+    for train, test in make_folds(labels.codes, min(5, max(groups.max() + 1, 2)), 0, groups):
+        copy.fit(
+            take_rows(X, train), take_rows(y, train), None if weights is None else weights[train]
+        )
         outcomes = try_model(copy, take_rows(X, test), test, labels, labels.classes.tolist())
         chances[outcomes.row] = outcomes.probabilities
     return chances

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mistwood.cells.table import Cells, Shapes
-from mistwood.insight.conditions import Place, evidence_columns, places
+from mistwood.insight.conditions import Place, evidence_of, places
 from mistwood.insight.remeasuring import usual_values
 from mistwood.learners.model import Model
 from mistwood.trees.jit import Array
@@ -26,7 +26,7 @@ def candidates(model: Model) -> list[Place]:
 
 def made_up_rows(model: Model, found: list[Place], rng: np.random.Generator) -> Cells:
     """Rows like the training rows, as far as the trees describe those."""
-    evidence, n_inputs = evidence_columns(model), len(model.schema.inputs)
+    evidence, n_inputs = evidence_of(model).column, len(model.schema.inputs)
     values = np.empty((MADE_UP_ROWS, n_inputs + len(evidence)))
     for column, count in enumerate(np.pad(model.schema.n_levels, (0, len(evidence)))):
         shares = rng.random(MADE_UP_ROWS)
@@ -42,7 +42,8 @@ def made_up_rows(model: Model, found: list[Place], rng: np.random.Generator) -> 
             fitting = pool[condition.holds(pool[:, column]), column]
             values[row, column] = fitting[row % len(fitting)] if len(fitting) else np.nan
     table, widths = values[:, :n_inputs], values[:, n_inputs:]
-    table[:, evidence] = np.where(widths < 0, np.nan, table[:, evidence])
+    rows, at = np.nonzero(widths < 0)
+    table[rows, evidence[at]] = np.nan
     wide = (widths > 0) & ~np.isnan(table[:, evidence]) & (model.schema.n_levels[evidence] == 0)
     at, rows = np.nonzero(wide.T)
     corners = np.repeat(table[rows, evidence[at]][:, None], 4, axis=1)

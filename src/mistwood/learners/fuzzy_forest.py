@@ -1,10 +1,14 @@
 """The default forest: encode the cells, grow soft trees, and tune their vote out of bag."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from mistwood.cells.declarations import typed_columns
+from mistwood.cells.schema import Schema
+from mistwood.encoding.evidence import hide_evidence
 from mistwood.encoding.lane_table import LaneTable
 from mistwood.learners.effort import Wishes, blank_share, by_size, choose_effort
 from mistwood.learners.growing import Grower, Nursery
@@ -12,8 +16,9 @@ from mistwood.learners.memory import UNSEEN
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.planting import PRINCIPAL, Plan, make_plan
+from mistwood.learners.rare_levels import LevelCounts, pool_rare_levels
 from mistwood.learners.training import Run, Training
-from mistwood.trees.bagging import draw_bag
+from mistwood.trees.bagging import Bag, keep_class_totals, take_groups
 from mistwood.trees.building import Builder, Sample
 from mistwood.trees.jit import Array
 from mistwood.trees.lanes import LANES
@@ -31,6 +36,13 @@ LEAST_CANDIDATES = {True: (16, 0, 0), False: (6, 16, 24)}
 @dataclass(frozen=True)
 class RampRecipe:
     wishes: Wishes
+    columns: Any = None  # as declared
+    pools_levels: bool = True
+
+    def schema_for(self, schema: Schema, level_counts: Callable[[], LevelCounts]) -> Schema:
+        if not self.pools_levels:
+            return schema
+        return pool_rare_levels(schema, level_counts, typed_columns(self.columns, schema.names))
 
     def prepare(self, training: Training, rng: np.random.Generator, run: Run) -> Model:
         count = self.wishes.n_estimators
@@ -54,6 +66,9 @@ class RampRecipe:
     ) -> Nursery:
         assert model.plan
         table, behind = shortcuts.pop("lanes", None), shortcuts.pop(UNSEEN, 0)
+        cells = training.cells
+        if not all(column.evidence for column in training.schema.inputs):
+            table, cells = None, hide_evidence(cells, training.schema, run.seed)
         if (
             table is None
             or not table.has_room(behind)
@@ -64,7 +79,7 @@ class RampRecipe:
             table = LaneTable(model.plan.feature, model.encoder.n_levels, capacity)
             behind = len(training)
         if behind:
-            table.add(training.cells.take(slice(-behind, None)), model.encoder.encode, run.threads)
+            table.add(cells.take(slice(-behind, None)), model.encoder.encode, run.threads)
         shortcuts["lanes"] = table
         return ramp_nursery(training, table, model.plan, self.wishes)
 
@@ -88,12 +103,19 @@ def ramp_nursery(training: Training, table: LaneTable, plan: Plan, wishes: Wishe
         efforts[PRINCIPAL] = efforts[PRINCIPAL]._replace(refine_rows=2**31)
     layout = lane_layout(table, plan.blocks(0))
 
-    def draw(member: int, seed: int) -> Sample:
-        bag = sample._replace(weight=np.empty_like(sample.weight))
-        core = (0, 0.0) if training.stem else plan.core(member)  # no grove saw a trial row
-        while not draw_bag(seed, plan.bag_share, *core, sample, bag.weight):
+    keys, counts = training.groups.key[sample.row], training.groups.counts
+
+    def draw(member: int, seed: int) -> Bag:
+        taken, core = np.zeros(len(keys), bool), plan.core(member)
+        while not taken.any():
+            take_groups(seed, plan.bag_share, *core, keys, taken)
             seed, core = seed + 1, (0, 0.0)
-        return bag
+        drawn = sample.weight * taken
+        if counts is not None:
+            others = np.random.default_rng(seed).binomial(counts - 1, plan.bag_share)
+            drawn = (sample.weight * (taken + others[sample.row]) / counts[sample.row]).astype("f4")
+        keep_class_totals(sample, plan.bag_share, drawn)
+        return Bag(sample._replace(weight=drawn), taken)
 
     def make_grower() -> Grower:
         builder = Builder(len(sample.row), most_levels)

@@ -1,17 +1,21 @@
 """The fuzzy random forest of Bonissone, Cadenas, Garrido and Díaz-Valladares, and its tree."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from mistwood.cells.schema import Schema
 from mistwood.learners.effort import count_features
 from mistwood.learners.growing import Grower, Nursery
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.partitioning import learn_sets
+from mistwood.learners.rare_levels import LevelCounts
 from mistwood.learners.training import Run, Stem, Training
+from mistwood.trees.bagging import Bag, resample_groups
 from mistwood.trees.building import Builder, Sample, Site
 from mistwood.trees.id3_grower import Desk, Limits, grow, make_desk
 from mistwood.trees.jit import Array, f32
@@ -40,6 +44,9 @@ class ID3Wishes:
 class ID3Recipe:
     wishes: ID3Wishes
 
+    def schema_for(self, schema: Schema, level_counts: Callable[[], LevelCounts]) -> Schema:
+        return schema
+
     def prepare(self, training: Training, rng: np.random.Generator, run: Run) -> Model:
         encoder = learn_sets(training, self.wishes.partitions, run)
         return Model(
@@ -53,21 +60,28 @@ class ID3Recipe:
     def nursery(
         self, model: Model, training: Training, run: Run, shortcuts: dict[str, Any]
     ) -> Nursery:
-        features, sample, n_rows = (
-            model.encoder.encode(training.cells),
-            training.sample,
-            len(training),
-        )
-
-        def bootstrap(_: int, seed: int) -> Sample:
-            drawn = np.bincount(
-                np.random.default_rng(seed).integers(n_rows, size=n_rows), None, n_rows
-            )
-            return sample._replace(weight=sample.weight * drawn.astype(np.float32)[sample.row])
-
+        features, sample = model.encoder.encode(training.cells), training.sample
         return Nursery(
-            bootstrap, lambda: _make_grower(features, sample, training.whole, self.wishes)
+            lambda _, seed: _bootstrap(training, seed),
+            lambda: _make_grower(features, sample, training.whole, self.wishes),
         )
+
+
+def _bootstrap(training: Training, seed: int) -> Bag:
+    """As many groups as there are, with replacement. Shards agree on them by a Poisson draw."""
+    groups, sample, rng = training.groups, training.sample, np.random.default_rng(seed)
+    if training.stem:
+        times = np.zeros(len(training), np.int64)
+        while not times.any():
+            resample_groups(seed, groups.key, times)
+            seed += 1
+    else:
+        count = groups.key.max() + 1
+        times = np.bincount(rng.integers(count, size=count), None, count)[groups.key]
+    taken = times[sample.row] > 0
+    if groups.counts is not None:
+        times = (times + rng.poisson(groups.counts - 1)) / groups.counts
+    return Bag(sample._replace(weight=sample.weight * times.astype(np.float32)[sample.row]), taken)
 
 
 def learn_fuzzy_id3_tree(training: Training, wishes: ID3Wishes, run: Run) -> Model:

@@ -9,6 +9,7 @@ import numpy as np
 from mistwood.learners.training import Run
 from mistwood.progress import track
 from mistwood.threads import run_all
+from mistwood.trees.bagging import Bag
 from mistwood.trees.building import Sample
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest, Tree
@@ -22,7 +23,7 @@ Seed = tuple[int, int]  # a place and a seed
 class Nursery(NamedTuple):
     """What tells one forest from the other while it grows."""
 
-    draw_bag: Callable[[int, int], Sample]  # all the items, with weight 0 outside the bag
+    draw_bag: Callable[[int, int], Bag]
     make_grower: Callable[[], Grower]  # a grower owns its room, so each thread needs its own
 
 
@@ -44,7 +45,7 @@ def grow_forest(nursery: Nursery, seeds: Sequence[Seed], run: Run) -> tuple[Fore
 
     def grow(grower: Grower, seed: Seed) -> tuple[Tree, Array]:
         bag = nursery.draw_bag(*seed)
-        return grower(bag, *seed), np.packbits(bag.weight > 0, bitorder="little")
+        return grower(bag.sample, *seed), np.packbits(bag.taken, bitorder="little")
 
     trees, bags = zip(*with_growers(nursery, grow, seeds, run), strict=True)
     return Forest(trees), np.array(bags)

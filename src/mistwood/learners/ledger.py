@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.learners.row_hashes import hash_rows
 from mistwood.learners.training import Training
 from mistwood.trees.jit import Array
 
@@ -42,12 +41,22 @@ class Ledger:
         """The ledger once `batch` has been learnt too."""
         if not len(batch):
             return self
-        receipt = Receipt(len(batch), int(hash_rows(batch) @ powers(len(batch))))
+        receipt = Receipt(len(batch), int(batch.row_hashes() @ powers(len(batch))))
         entries = np.concatenate([self.entries, np.array([receipt], np.uint64)])
         if len(entries) > RECENT_BATCHES + 1:
             first, second = entries[:2].tolist()
             entries = entries[1:]
             entries[0] = Receipt(*first).followed_by(Receipt(*second))
+        return Ledger(entries)
+
+    def rehashed(self, kept: Training) -> "Ledger":
+        """The ledger once the rows are read differently. `kept` are the last that it lists."""
+        entries, hashes, stop = self.entries.copy(), kept.row_hashes(), len(kept)
+        for at, (rows, _, _) in reversed(list(enumerate(self.receipts))):
+            if rows > stop:
+                break
+            entries[at] = Receipt(rows, int(hashes[stop - rows : stop] @ powers(rows)))
+            stop -= rows
         return Ledger(entries)
 
     def with_ids(self, ids: int) -> "Ledger":

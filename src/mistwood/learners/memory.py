@@ -1,6 +1,6 @@
 """What an incremental model keeps between batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -29,7 +29,7 @@ class Memory:
     ledger: Ledger
     seed: int
     encoded_rows: int  # how many rows the encoding was learnt from
-    held_out: Array | None = None  # RLID3's members × rows
+    held_out: Array | None = None  # RLID3's members × its first rows, as booleans
     schedule: Schedule | None = None
 
     @cached_property
@@ -51,3 +51,10 @@ class Batch(NamedTuple):
     kept: RowStore
     recoded: bool  # whether levels, classes or kept cells changed
     scored: bool = False  # whether a forest is to record how it did on the new rows
+    retyped: Training | None = None  # all the rows, if together they show a column to be misread
+
+    def added_to(self, memory: Memory) -> Memory:
+        ledger = memory.ledger.after(self.new)
+        if self.retyped is None:
+            return replace(memory, rows=self.kept.extended(self.new), ledger=ledger)
+        return replace(memory, rows=RowStore.of(self.retyped), ledger=ledger.rehashed(self.retyped))

@@ -1,7 +1,7 @@
 """A fitted model of any learner: all that is needed to go from a table to an answer."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from mistwood.encoding.features import ScoreEncoder
 from mistwood.encoding.memberships import SetEncoder
 from mistwood.learners.memory import Memory
 from mistwood.learners.planting import Plan
+from mistwood.learners.training import Training
 from mistwood.threads import run_all, spans
 from mistwood.trees.jit import Array
 from mistwood.trees.layout import Forest
@@ -34,6 +35,24 @@ class Model:
     voting: Voting
     memory: Memory | None = None
     plan: Plan | None = None  # of the default forest
+    design_effect: float = 1.0  # the training weight of one independent observation
+    holds_out_groups: bool = True  # whether held-out scores kept a declared group whole
+
+    def fitted_to(self, training: Training) -> "Model":
+        """With what it must remember of how its rows depended on each other."""
+        effect, groups = training.design_effect, training.groups
+        return replace(self, design_effect=effect, holds_out_groups=groups.keeps_declared)
+
+    @property
+    def blank_evidence(self) -> list[int]:
+        """The inputs whose being blank is a feature."""
+        return self.encoder.blank_evidence if isinstance(self.encoder, ScoreEncoder) else []
+
+    @property
+    def explained(self) -> list[str]:
+        """What importance and contributions are given for: the inputs, then `blank_evidence`."""
+        names = [column.name for column in self.schema.inputs]
+        return [*names, *(f"{names[at]} is blank" for at in self.blank_evidence)]
 
     def probabilities(self, cells: Cells, threads: int = 1) -> Array:
         """Rows × classes."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from mistwood.cells.labels import Labels
 from mistwood.learners.growing import Grower, Nursery, Seed, with_growers
 from mistwood.learners.model import Model
 from mistwood.learners.training import Run, Training
@@ -19,12 +18,13 @@ from mistwood.voting.combiners import COMBINERS, EQUAL, LOCAL
 from mistwood.voting.doubt import measure_doubts
 from mistwood.voting.poll import Poll
 from mistwood.voting.soft_vote import soft_vote
-from mistwood.voting.tuning import SHRINKAGES, brier_losses, choose, find_pivots, kind_mixes
+from mistwood.voting.tuning import brier_losses, choose, find_pivots, kind_mixes, shrinkages_for
 from mistwood.voting.voting import Voting
 
 TUNING_ROWS = 1500
 TUNING_CELLS = 20_000  # rows × classes
 RARE_SHARE = 0.25  # of an equal part of those rows, is the least that a class gives
+PART_CELLS = 100_000  # rows × classes whose losses are worked out at a time
 FOLDS = 5
 
 
@@ -32,18 +32,20 @@ def needs_error_trees(wishes: Any) -> bool:
     return bool(wishes.all_combiners or COMBINERS[wishes.combiner].weighting == LOCAL)
 
 
-def _draw_tuning_rows(labels: Labels, rng: np.random.Generator) -> tuple[Array, Array]:
+def _draw_tuning_rows(codes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Some rows, and how many each stands for. An even draw would hardly show a rare class."""
-    most = min(TUNING_ROWS, max(300, TUNING_CELLS // len(labels.classes)))
-    counts = np.bincount(labels.codes)
+    counts = np.bincount(codes)
+    most = min(TUNING_ROWS, max(300, TUNING_CELLS // len(counts)))
     least = RARE_SHARE * most / np.count_nonzero(counts)
-    taken = np.minimum(counts, np.ceil(np.maximum(counts * most / len(labels), least))).astype(int)
-    by_class = np.split(np.argsort(labels.codes.astype(np.int16), kind="stable"), counts.cumsum())
+    taken = np.minimum(counts, np.ceil(np.maximum(counts * most / len(codes), least))).astype(int)
+    by_class = np.split(np.argsort(codes.astype(np.int16), kind="stable"), counts.cumsum())
     drawn = [
         rng.choice(own, count, replace=False) for own, count in zip(by_class, taken, strict=False)
     ]
     rows = np.sort(np.concatenate(drawn))
-    return rows, (counts / np.maximum(taken, 1))[labels.codes[rows]]
+    if len(rows) > 2 * most:  # there are more classes than rows to spare
+        rows = np.sort(rng.choice(rows, most, replace=False))
+    return rows, (counts / np.maximum(taken, 1))[codes[rows]]
 
 
 @dataclass(frozen=True)
@@ -85,30 +87,40 @@ class OutOfBag:
         return (self.bags.take(item >> 3, axis=1) >> (item & 7).astype(np.uint8) & 1) == 1
 
     def _poll(self, rows: Array, in_bag: bool = False) -> Poll:
-        return self.grown.poll(self.training.cells.take(rows), self.in_bag(rows) == in_bag)
+        voters = self.in_bag(rows) == in_bag
+        if in_bag and (counts := self.training.groups.counts) is not None:
+            voters |= counts[rows] > 1
+        return self.grown.poll(self.training.cells.take(rows), voters)
+
+    @cached_property
+    def _folds(self) -> Array:
+        return self.training.groups.key % FOLDS
 
     def _fold_weights(self, rows: Array) -> Array:
         """Votings × rows."""
-        return self._weights[rows] * (rows % FOLDS != np.arange(FOLDS + 1)[:, None])
+        return self._weights[rows] * (self._folds[rows] != np.arange(FOLDS + 1)[:, None])
 
-    def _cast(self, kinds: Array, rows: Array) -> tuple[Array, Array]:
+    def _cast(self, kinds: Array, shrinkages: Array, rows: Array) -> tuple[Array, Array]:
         """Votes, as kinds × shrinkages × rows × classes, and the rows' doubts."""
         poll, voting, votes = self._poll(rows), self.grown.voting, []
         assert poll.voters is not None
         for own in (np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)):
             part = replace(poll, forest=poll.forest.part(own), voters=poll.voters[own])
-            votes.append(soft_vote(part, voting.weights[own], SHRINKAGES))
+            votes.append(soft_vote(part, voting.weights[own], shrinkages))
         return np.array(votes), measure_doubts(poll.features, voting.reliance)
 
     def tuned(self, kinds: Array, rng: np.random.Generator) -> "OutOfBag":
         """With the weights of `kinds` of tree, shrinkage and sharpening of least Brier score."""
-        rows, stands_for = _draw_tuning_rows(self.training.labels, rng)
+        training, scored = self.training, self.training.groups.scored_rows
+        drawn, stands_for = _draw_tuning_rows(training.labels.codes[scored], rng)
+        rows, shrinkages = scored[drawn], shrinkages_for(training.design_effect)
         weights = (self._fold_weights(rows) * stands_for).astype(np.float32)
-        mixes, parts = kind_mixes(kinds.max() + 1), spans(len(rows), len(rows) // 2 + 32)
-        cast = list(run_all(lambda span: self._cast(kinds, rows[span]), parts, self.run.threads))
-        sample, truth = self.training.sample, self.training.labels.take(rows).shares()
+        mixes, threads = kind_mixes(kinds.max() + 1), self.run.threads
+        parts = spans(len(rows), min(len(rows) // 2 + 32, PART_CELLS // training.n_classes))
+        cast = list(run_all(lambda span: self._cast(kinds, shrinkages, rows[span]), parts, threads))
+        sample, truth = training.sample, training.labels.take(rows).shares()
         pivots = find_pivots(
-            np.bincount(sample.label, sample.weight, self.training.n_classes),
+            np.bincount(sample.label, sample.weight, training.n_classes),
             np.concatenate([votes[:, 0].sum(axis=0) for votes, _ in cast]),
             truth * weights[-1, :, None],
         )
@@ -118,12 +130,12 @@ class OutOfBag:
             losses = brier_losses(votes, mixes, pivots, doubts, truth[span])
             return np.einsum("vr,msre->vmse", weights[:, span], losses)
 
-        losses: Array = sum(run_all(measure, range(len(parts)), self.run.threads))
+        losses: Array = sum(run_all(measure, range(len(parts)), threads))
         votings = (
             replace(
                 voting,
                 weights=mixes[mix][kinds],
-                shrinkage=shrinkage,
+                shrinkage=float(shrinkages[shrinkage]),
                 sharpening=sharpening,
                 pivots=pivots,
             )
@@ -174,7 +186,7 @@ class OutOfBag:
         choices = self._choices(in_bag=True)
 
         def grow(grower: Grower, at: int) -> Tree:
-            (member, seed), bag = seeds[at], nursery.draw_bag(*seeds[at])
+            (member, seed), bag = seeds[at], nursery.draw_bag(*seeds[at]).sample
             right = choices[at, bag.row] == bag.label
             order = np.argsort(right, kind="stable")
             relabelled = Sample(bag.row[order], right[order].astype(np.int64), bag.weight[order])
@@ -186,10 +198,19 @@ class OutOfBag:
         """Rows × classes, with NaN for a row that no tree left out."""
         chances = np.empty((len(self.training), self.training.n_classes))
         for fold, voting in enumerate(self.votings[:FOLDS]):
-            rows = np.arange(fold, len(chances), FOLDS)
+            rows = np.flatnonzero(self._folds == fold)
 
             def answer(span: slice, rows: Array = rows, voting: Voting = voting) -> None:
                 chances[rows[span]] = voting.probabilities(self._poll(rows[span]))
 
             list(self.grown.in_batches(answer, len(rows), self.run.threads))
         return chances
+
+    def accuracy(self, chances: Array) -> float:
+        """Of `probabilities`, by the rows' own weights. NaN if no row was left out."""
+        rows = self.training.groups.scored_rows
+        rows = rows[~np.isnan(chances[rows, 0])]
+        if not len(rows):
+            return np.nan
+        chosen, weights = chances.argmax(axis=1)[rows], self.training.weights[rows]
+        return self.training.labels.take(rows).accuracy(chosen, weights / weights.max())

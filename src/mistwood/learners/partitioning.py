@@ -1,5 +1,7 @@
 """A partition for each numeric column of a table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mistwood.encoding.cut_points import Ordered
@@ -34,4 +36,16 @@ def learn_sets(training: Training, method: str | int, run: Run) -> SetEncoder:
     threads = run.threads if len(training) * (schema.n_levels == 0).sum() > THREAD_CELLS else 1
     partitions = tuple(run_all(learn, range(len(schema.inputs)), threads))
     n_sets = [len(p.names) if p else n for p, n in zip(partitions, schema.n_levels, strict=True)]
-    return SetEncoder(partitions, np.array(n_sets, np.int64), crisp=method == "crisp")
+    encoder = SetEncoder(partitions, np.array(n_sets, np.int64), crisp=method == "crisp")
+    return _hide_blanks(encoder, training) if encoder.crisp else encoder
+
+
+def _hide_blanks(encoder: SetEncoder, training: Training) -> SetEncoder:
+    """Where a blank must not be evidence, it takes its column's commonest level."""
+    hidden = [at for at, column in enumerate(training.schema.inputs) if not column.evidence]
+    if not hidden:
+        return encoder
+    levels, blank_as = encoder.encode(training.cells).centre.astype(np.int64), encoder.n_sets.copy()
+    for at in hidden:
+        blank_as[at] = np.bincount(levels[at], training.weights)[: encoder.n_sets[at]].argmax()
+    return replace(encoder, blank_as=blank_as)

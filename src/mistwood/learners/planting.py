@@ -10,17 +10,20 @@ from mistwood.encoding.directions import (
     join_directions,
     principal_directions,
 )
+from mistwood.encoding.evidence import find_evidence
 from mistwood.encoding.features import ScoreEncoder
 from mistwood.learners.effort import by_size
+from mistwood.learners.groups import design_effect
 from mistwood.learners.training import Run, Training
 from mistwood.threads import one_blas_thread
-from mistwood.trees.bagging import draw_bag
+from mistwood.trees.bagging import take_groups
 from mistwood.trees.jit import Array
 from mistwood.trees.lanes import LANES
 
 COLUMNS, PRINCIPAL, DISCRIMINANT = range(3)
 STUDY_ROWS = 2500  # all that is learnt about the features comes from this many rows at most
 STUDY_CELLS = 1_000_000
+GROVE_GROUPS = 50  # that a grove draws at least, if its bags have so many
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,12 @@ def make_plan(
     picker = np.random.default_rng([run.seed, 1])
     rows = np.sort(picker.choice(n_rows, min(most, n_rows), replace=False))
     cells = training.cells.take(rows)
+    codes, keys = training.labels.codes[rows], training.groups.key[rows]
+    evidence = find_evidence(
+        cells, codes, training.schema, design_effect(keys, codes, np.ones(len(rows)))
+    )
     encoder = ScoreEncoder.learn(
-        training.cells, training.labels.codes, training.schema.n_levels, rows, run.seed, run.threads
+        training.cells, cells, training.schema.n_levels, evidence, run.seed, run.threads
     )
     n_features, numeric = len(encoder.n_levels), encoder.factors.feature
     usual = _in_blocks(rng.permutation(np.setdiff1d(np.arange(n_features), encoder.flags)))
@@ -92,11 +99,12 @@ def make_plan(
         return encoder, plan
     features, count = encoder.encode(cells), min(round(by_size(size, 8, 1)), n_trees // 12 + 1)
     plan = replace(plan, bag_share=by_size(size, 0.7, 0.65))
-    share = min(plan.bag_share, len(rows) / n_rows)
+    share = min(plan.bag_share, max(len(rows) / n_rows, GROVE_GROUPS / len(np.unique(keys))))
     plan = replace(plan, grove_seeds=rng.integers(2**62, size=count), grove_share=share)
     parts = [principal_directions(features.centre, features.spread, numeric, count * LANES, rng)]
     for seed in plan.grove_seeds.tolist():
         own = _core_rows(training, seed, share)
+        own = own[:: max(1, len(own) // most)]
         centre = features.centre[:, own] if n_rows <= most else _encode(encoder, training, own)
         with one_blas_thread():
             parts.append(discriminant_directions(centre, numeric, training.labels.codes[own], rng))
@@ -116,10 +124,7 @@ def _encode(encoder: ScoreEncoder, training: Training, rows: Array) -> Array:
 def _core_rows(training: Training, seed: int, share: float) -> Array:
     """A grove's rows, ordered by class; the first row if it draws none."""
     sample = training.sample
-    drawn = np.empty_like(sample.weight)
-    draw_bag(seed, share, seed, share, sample, drawn)
-    return (
-        sample.row[(drawn > 0) & (sample.label == training.labels.codes[sample.row])]
-        if drawn.any()
-        else sample.row[:1]
-    )
+    taken = np.empty(len(sample.row), bool)
+    take_groups(seed, share, seed, share, training.groups.key[sample.row], taken)
+    taken &= sample.label == training.labels.codes[sample.row]
+    return sample.row[taken] if taken.any() else sample.row[:1]

@@ -6,9 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mistwood.cells.schema import Schema
 from mistwood.learners.growing import Nursery, Seed, grow_forest
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag, needs_error_trees
+from mistwood.learners.rare_levels import LevelCounts, count_training_levels
 from mistwood.learners.training import Run, Training
 from mistwood.trees.layout import Forest
 
@@ -17,6 +19,9 @@ class Recipe(Protocol):
     @property
     def wishes(self) -> Any:
         """The estimator's parameters, with `n_estimators`, `combiner` and `all_combiners`."""
+
+    def schema_for(self, schema: Schema, level_counts: Callable[[], LevelCounts]) -> Schema:
+        """The schema that the model keeps, which may have fewer levels than the table's."""
 
     def prepare(self, training: Training, rng: np.random.Generator, run: Run) -> Model:
         """A model with its encoding, and no trees yet."""
@@ -36,6 +41,8 @@ def draw_seeds(members: list[int], rng: np.random.Generator) -> list[Seed]:
 
 def learn_forest(recipe: Recipe, training: Training, run: Run) -> OutOfBag:
     rng, wishes = np.random.default_rng(run.seed), recipe.wishes
+    schema = recipe.schema_for(training.schema, lambda: count_training_levels(training))
+    training = training.under(schema)
     bare = recipe.prepare(training, rng, run)
     nursery = recipe.nursery(bare, training, run, {})
     seeds = draw_seeds(list(range(wishes.n_estimators)), rng)
@@ -51,4 +58,5 @@ def settle_vote(
     error_trees: Callable[[OutOfBag], Forest],
 ) -> OutOfBag:
     tuned, wishes = recipe.tune(grown, rng), recipe.wishes
+    tuned = replace(tuned, grown=tuned.grown.fitted_to(tuned.training))
     return tuned.combining(wishes, error_trees(tuned) if needs_error_trees(wishes) else None)

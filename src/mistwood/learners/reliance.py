@@ -27,15 +27,16 @@ def _gains(tree: Tree) -> tuple[Array, Array, Array]:
 
 
 def column_importances(model: Model, most_trees: int | None = None) -> Array:
-    """Per input, its share of the fall in Gini impurity that chance does not explain.
+    """Per `model.explained`, its share of the fall in Gini impurity beyond chance.
 
     Without that discount, columns of many values would look important whatever they hold.
     """
     plain, beyond = np.zeros((2, len(model.encoder.n_levels)))
+    margin = CHANCE_MARGIN * model.design_effect
     for tree, weight in zip(model.forest.trees[:most_trees], model.voting.weights, strict=False):
         feature, gain, by_chance = _gains(tree)
         np.add.at(plain, feature, weight * gain)
-        np.add.at(beyond, feature, weight * np.maximum(gain - CHANCE_MARGIN * by_chance, 0))
+        np.add.at(beyond, feature, weight * np.maximum(gain - margin * by_chance, 0))
     totals = beyond + 1e-6 * plain  # so that only an unused column has 0
     if isinstance(model.encoder, ScoreEncoder):
         totals = _to_columns(model.encoder, totals)
@@ -45,9 +46,8 @@ def column_importances(model: Model, most_trees: int | None = None) -> Array:
 def _to_columns(encoder: ScoreEncoder, totals: Array) -> Array:
     """A direction is shared among its terms by their squared weights."""
     first, feature, weight = encoder.directions
-    n_columns, n_plain = len(encoder.column_levels), len(totals) - len(first) + 1
+    n_plain = len(totals) - len(first) + 1
     direction = np.repeat(np.arange(len(first) - 1), np.diff(first))
     shares = weight**2 / np.bincount(direction, weight**2)[direction]
     np.add.at(totals, feature, totals[n_plain + direction] * shares)
-    totals[encoder.evidence] += totals[n_columns:n_plain]
-    return totals[:n_columns]
+    return encoder.by_column(totals[:n_plain])

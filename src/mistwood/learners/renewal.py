@@ -14,6 +14,7 @@ from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import UNSEEN, Batch, Memory, Schedule
 from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.learners.rare_levels import keeping_pooled, without_unused_levels
 from mistwood.learners.recipe import Recipe, draw_seeds, learn_forest
 from mistwood.learners.renumbering import renumber
 from mistwood.learners.row_store import RowStore
@@ -66,15 +67,17 @@ class Renewal:
     def update(self, model: Model, memory: Memory, batch: Batch, run: Run) -> Model:
         new, shortcuts = batch.new, dict(memory.shortcuts)
         memory.shortcuts.clear()
-        filled = any(
+        retyped = batch.retyped is not None or any(
             a.blank != b.blank for a, b in zip(model.schema.inputs, new.schema.inputs, strict=True)
         )
-        model = renumber(model, new.schema, new.labels.classes) if batch.recoded else model
-        model, old = replace(model, schema=new.schema), _schedule(memory)
-        past, by_class = self._examine(model, old, batch, run), _class_growth(batch)
-        rows = batch.kept.extended(new).newest(self.window)
-        memory = replace(memory, rows=rows, ledger=memory.ledger.after(new))
-        if filled or by_class >= 1 or old.rows_since + len(new) >= memory.encoded_rows:
+        schema = keeping_pooled(new.schema, model.schema)
+        model = renumber(model, schema, new.labels.classes) if batch.recoded else model
+        model, old = replace(model, schema=schema), _schedule(memory)
+        past = self._examine(model, old, batch._replace(new=new.under(schema)), run)
+        memory, by_class = batch.added_to(memory), _class_growth(batch)
+        rows = memory.rows.newest(self.window)
+        memory = replace(memory, rows=rows)
+        if retyped or by_class >= 1 or old.rows_since + len(new) >= memory.encoded_rows:
             return self._relearn(model, memory, run, past)
         seen = np.where(self._short(len(old.clocks), len(rows)), self._short_rows(), len(rows))
         clocks = old.clocks + np.maximum(len(new) / (ROW_SHARE * seen), by_class)
@@ -86,12 +89,13 @@ class Renewal:
         return self._weigh(self._regrow(model, memory, clocks >= 1, run), schedule)
 
     def _relearn(self, model: Model, memory: Memory, run: Run, past: Past) -> Model:
-        training, run = self._training(model, memory.rows), replace(run, seed=memory.seed)
+        training = without_unused_levels(self._training(memory.rows))
+        run = replace(run, seed=memory.seed)
         grown = learn_forest(self.recipe, training, run).model
         return self.start(grown, training, memory.ledger, run, past)
 
-    def _training(self, model: Model, rows: RowStore) -> Training:
-        return replace(rows.training(model.schema), class_weight=self.class_weight)
+    def _training(self, rows: RowStore) -> Training:
+        return replace(rows.training(), class_weight=self.class_weight)
 
     def _short_rows(self) -> int:
         return max(SHORT_LEAST, (self.window or 0) // SHORT_SHARE)
@@ -120,7 +124,7 @@ class Renewal:
         model = replace(model, memory=memory)
         if not due.any():
             return model
-        training = self._training(model, memory.rows)
+        training = self._training(memory.rows).under(model.schema)
         short, last_batch = self._short(len(due), len(training)), memory.ledger.entries[-1].tolist()
         rng = np.random.default_rng([memory.seed, *last_batch[:2], len(training)])
         for members, n_rows in ((due & ~short, len(training)), (due & short, self._short_rows())):

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mistwood.cells.schema import Schema
 from mistwood.encoding.memberships import SetEncoder
+from mistwood.learners.groups import Groups
 from mistwood.learners.ledger import Ledger
 from mistwood.learners.memory import Batch, Memory
 from mistwood.learners.model import Model
 from mistwood.learners.partitioning import learn_sets
-from mistwood.learners.rlid3_members import Members
+from mistwood.learners.rlid3_members import Exam, Members
 from mistwood.learners.row_store import RowStore
 from mistwood.learners.training import Run, Training
 from mistwood.trees.jit import Array
@@ -31,12 +31,18 @@ class RLID3Wishes:
     weighting: str | None = None
 
 
+def _draw_tenth(groups: Groups, rng: np.random.Generator) -> Array:
+    """Mark a tenth of the groups, or one of a few. A row that tallies others is not one to lose."""
+    rows = groups.scored_rows
+    keys = np.unique(groups.key[rows if groups.counts is None else rows[groups.counts[rows] == 1]])
+    count = len(keys) // HELD_OUT or int(len(keys) > 2 and len(rows) >= HELD_OUT > len(keys))
+    return np.isin(groups.key, keys[rng.choice(len(keys), count, replace=False)])
+
+
 def learn_rlid3(training: Training, wishes: RLID3Wishes, run: Run) -> Model:
-    count = len(training) // HELD_OUT if wishes.weighting else 0
-    held_out = np.empty((wishes.n_estimators, count), np.int64)
-    for member, rows in enumerate(held_out if count else ()):
-        rng = np.random.default_rng([run.seed, member])
-        rows[:] = np.sort(rng.choice(len(training), count, replace=False))
+    held_out = np.zeros((wishes.n_estimators, len(training) * bool(wishes.weighting)), bool)
+    for member, rows in enumerate(held_out if wishes.weighting else ()):
+        rows[:] = _draw_tenth(training.groups, np.random.default_rng([run.seed, member]))
     memory = None
     if wishes.incremental:
         memory = Memory(
@@ -50,22 +56,22 @@ def update_rlid3(
 ) -> Model:
     """Learnt cuts are learnt again whenever the rows have doubled, or levels or classes change."""
     members, schema = memory.shortcuts.pop("members", None), batch.new.schema
-    rows, encoder, held_out = batch.kept.extended(batch.new), model.encoder, memory.held_out
+    encoder, held_out, memory = model.encoder, memory.held_out, batch.added_to(memory)
     assert isinstance(encoder, SetEncoder)
-    memory = replace(memory, rows=rows, ledger=memory.ledger.after(batch.new))
-    if batch.recoded or (len(rows) >= 2 * memory.encoded_rows and not schema.n_levels.all()):
-        return regrow_rlid3(schema, memory, wishes, run)
+    has_doubled = len(memory.rows) >= 2 * memory.encoded_rows and not schema.n_levels.all()
+    if batch.recoded or batch.retyped is not None or has_doubled:
+        return regrow_rlid3(memory, wishes, run)
     if members is None:
-        kept = batch.kept.training(schema)
+        kept = batch.kept.training()
         members = Members(kept, encoder, held_out, wishes.lookahead, remember=True)
     members.add(batch.new)
     forest = members.grow(model.forest, len(batch.kept.labels.row), run)
     return _weigh(replace(model, schema=schema, forest=forest, memory=memory), members, wishes)
 
 
-def regrow_rlid3(schema: Schema, memory: Memory, wishes: RLID3Wishes, run: Run) -> Model:
+def regrow_rlid3(memory: Memory, wishes: RLID3Wishes, run: Run) -> Model:
     """From the kept rows, with new cuts and the same rows held out."""
-    training, memory = memory.rows.training(schema), replace(memory, encoded_rows=len(memory.rows))
+    training, memory = memory.rows.training(), replace(memory, encoded_rows=len(memory.rows))
     return _grow_anew(
         training, learn_sets(training, "crisp", run), memory.held_out, memory, wishes, run
     )
@@ -84,7 +90,16 @@ def _grow_anew(
     ones = np.ones(len(held_out), np.float32)
     voting = Voting(ones, 0.0, ones[:0], "SM1" if wishes.weighting else "soft")
     model = Model(training.schema, training.labels.classes, encoder, forest, voting, memory)
-    return _weigh(model, members, wishes)
+    return _weigh(model.fitted_to(training) if wishes.weighting else model, members, wishes)
+
+
+def _vouched_for(model: Model, exam: Exam) -> Array:
+    """Mark the held-out rows whose group came again in an update, which every member learns."""
+    memory = model.memory
+    if memory is None or memory.held_out is None or memory.held_out.shape[1] == len(memory.rows):
+        return np.zeros(len(exam.rows), bool)
+    key = memory.rows.training().groups.key
+    return np.isin(key[exam.rows], key[memory.held_out.shape[1] :])
 
 
 def _weigh(model: Model, members: Members, wishes: RLID3Wishes) -> Model:
@@ -93,7 +108,7 @@ def _weigh(model: Model, members: Members, wishes: RLID3Wishes) -> Model:
         model.memory.shortcuts["members"] = members
     if members.exam is None:
         return model
-    accuracy, n_asked = members.exam.accuracies(model), members.exam.n_each
+    accuracy, n_asked = members.exam.accuracies(model, _vouched_for(model, members.exam))
     if wishes.weighting == "log-odds":  # smoothed, and 0 at the accuracy of a blind guess
         right = (accuracy * n_asked + 0.5) / (n_asked + 1)
         weights = np.log(right / (1 - right) * max(1, len(model.classes) - 1))

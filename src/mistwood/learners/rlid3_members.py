@@ -29,17 +29,20 @@ class Exam:
     """Each member's held-out rows, ready to be put to it again after every update."""
 
     def __init__(self, training: Training, encoder: SetEncoder, held_out: Array) -> None:
-        rows, self.n_each = np.unique(held_out), held_out.shape[1]
-        self._rows = training.take(rows)
+        self.rows = np.flatnonzero(held_out.any(axis=0))
+        self._rows = training.take(self.rows)
         self._features = encoder.encode(self._rows.cells)
-        self._voters = np.array([np.isin(rows, own) for own in held_out])
+        self._voters = np.ascontiguousarray(held_out[:, self.rows])
 
-    def accuracies(self, model: Model) -> Array:
-        labels = self._rows.labels
-        poll = Poll(model.forest, self._features, len(model.classes), 0, self._voters)
+    def accuracies(self, model: Model, skipped: Array) -> tuple[Array, Array]:
+        """Of each member, and on how many rows. Rows are `skipped` only if all have others left."""
+        labels, voters = self._rows.labels, self._voters & ~skipped
+        voters = voters if voters.any(axis=1).all() else self._voters
+        poll = Poll(model.forest, self._features, len(model.classes), 0, voters)
         choices = model.voting.choices(poll)[:, labels.row]
         weights = (choices >= 0) * (self._rows.weights[labels.row] * labels.share)
-        return (weights * (choices == labels.code)).sum(axis=1) / weights.sum(axis=1)
+        right = (weights * (choices == labels.code)).sum(axis=1)
+        return right / weights.sum(axis=1), voters.sum(axis=1)
 
 
 class Members:
@@ -66,9 +69,10 @@ class Members:
         self._signals = np.zeros((len(held_out), 8), np.int64)  # a cache line each
         self._shops: dict[int, tuple[Site, Workshop]] = {}
         self.add(training)
-        self.exam = Exam(training, encoder, held_out) if held_out.size else None
+        self.exam = Exam(training, encoder, held_out) if held_out.any() else None
         if self.exam:
-            self._items = [self._items[0][~np.isin(training.labels.row, own)] for own in held_out]
+            is_out = np.pad(held_out, ((0, 0), (0, len(training) - held_out.shape[1])))
+            self._items = [self._items[0][~own[training.labels.row]] for own in is_out]
 
     def add(self, batch: Training) -> None:
         """Give every member more rows."""

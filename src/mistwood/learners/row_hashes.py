@@ -4,17 +4,16 @@ Model files hold digests of these hashes, so a change here makes saved models fo
 """
 
 from functools import lru_cache
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mistwood.cells.group_keys import hash_text
 from mistwood.cells.labels import Labels
 from mistwood.cells.numbers import nondetect_limit
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
-from mistwood.learners.training import Training
-from mistwood.trees.jit import Array
+from mistwood.trees.jit import Array, inline, kernel
 
 _CELLS_AT_ONCE = 65_536
 _HALF = np.uint64(32)
@@ -31,26 +30,30 @@ class _Keys(NamedTuple):
     levels: Array
 
 
-def hash_text(text: str) -> int:
-    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
-    return int.from_bytes(digest, "little")
-
-
-def hash_rows(rows: Training) -> Array:
-    """The sum of a hash for each cell and for the label. Weights play no part."""
-    schema, cells = rows.schema, rows.cells
+def hash_rows(schema: Schema, cells: Cells, labels: Labels) -> Array:
+    """The sum of a hash for each cell and for the label."""
     keys = _keys(tuple([c.levels if c.kind == "categorical" else () for c in schema.inputs]))
-    hashes = _hash_labels(rows.labels)
+    cells = _pin_nondetects(cells, schema) if len(cells.shapes.row) else cells
+    return _hash_labels(labels) + _hash_cells(cells, keys)
+
+
+def hash_cells(cells: Cells) -> Array:
+    """Of rows under one schema, in which a level goes by its number."""
+    return _hash_cells(cells, _keys(((),) * cells.values.shape[1]))
+
+
+def _hash_cells(cells: Cells, keys: _Keys) -> Array:
+    hashes = np.zeros(len(cells), np.uint64)
+    for start in range(0, len(cells), step := _CELLS_AT_ONCE // len(keys.columns) + 1):
+        values = np.add(cells.values[start : start + step], 0.0, order="C")  # -0.0 becomes 0.0
+        _add_values(values, values.view(np.uint64), keys, hashes[start : start + step])
     if len(cells.shapes.row):
-        cells = _pin_nondetects(cells, schema)
         np.add.at(hashes, cells.shapes.row, _hash_shapes(cells, keys))
     if len(cells.mixtures.row):
         row, column, level, share = cells.mixtures
-        names = keys.levels[keys.first_level[column] + level] ^ keys.columns[column]
-        np.add.at(hashes, row, _with_shares(names, share))
-    step = _CELLS_AT_ONCE // len(schema.inputs) + 1
-    for start in range(0, len(hashes), step):
-        hashes[start : start + step] += _hash_values(cells.values[start : start + step], keys)
+        named = keys.categorical.any()
+        names = keys.levels[keys.first_level[column] + level] if named else _mix(level.astype("u8"))
+        np.add.at(hashes, row, _with_shares(names ^ keys.columns[column], share))
     return hashes
 
 
@@ -79,14 +82,18 @@ def _hash_labels(labels: Labels) -> Array:
     return hashes
 
 
-def _hash_values(values: Array, keys: _Keys) -> Array:
+@kernel
+def _add_values(values: Array, bits: Array, keys: _Keys, hashes: Array) -> None:
     """A blank adds nothing, so it hashes alike whatever kind its column turns out to be."""
-    filled = values == values
-    is_level = filled & keys.categorical
-    words = _bits(values)
-    words[is_level] = keys.levels[(values + keys.first_level)[is_level].astype(np.intp)]
-    hashes: Array = np.add.reduce(_mix(words ^ keys.columns), axis=1, where=filled)
-    return hashes
+    for row in range(len(values)):
+        total = hashes[row]
+        for column in range(values.shape[1]):
+            value, word = values[row, column], bits[row, column]
+            if value == value:
+                if keys.categorical[column]:
+                    word = keys.levels[keys.first_level[column] + int(value)]
+                total += _mix_word(word ^ keys.columns[column])
+        hashes[row] = total
 
 
 def _pin_nondetects(cells: Cells, schema: Schema) -> Cells:
@@ -116,9 +123,10 @@ def _bits(numbers: Array) -> Array:
 
 
 def _mix(words: Array) -> Array:
-    """Spread every bit over the whole word. Overwrites `words`."""
+    """Spread every bit over the whole word."""
     for _ in range(2):
-        words ^= words >> _HALF
-        words *= _STIR
-    words ^= words >> _HALF
-    return words
+        words = (words ^ (words >> _HALF)) * _STIR
+    return words ^ (words >> _HALF)
+
+
+_mix_word = inline(_mix)

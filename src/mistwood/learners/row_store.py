@@ -1,6 +1,6 @@
 """The training rows that an incremental model keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from mistwood.trees.jit import Array
 class RowStore:
     """A level takes a byte if it can, and a number is kept as it is. Only inputs are here."""
 
+    schema: Schema  # with every level, of which a model may keep fewer
     levels: Array  # rows × categorical columns: the level plus 1, or 0 for a blank
     numbers: Array  # rows × the other columns
     shapes: Shapes
     mixtures: Mixtures
     labels: Labels
     weights: Array
+    keys: Array | None = None  # digests of the declared group keys
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -31,35 +33,44 @@ class RowStore:
         levels = np.fmax(cells.values[:, n_levels > 0] + 1, 0)
         levels = levels.astype(np.min_scalar_type(n_levels.max()), order="C")
         numbers = np.ascontiguousarray(cells.values[:, n_levels == 0])
-        return cls(levels, numbers, cells.shapes, cells.mixtures, training.labels, training.weights)
+        rest = cells.shapes, cells.mixtures, training.labels, training.weights, training.keys
+        return cls(training.schema, levels, numbers, *rest)
 
-    def training(self, schema: Schema) -> Training:
+    def training(self) -> Training:
+        schema = self.schema
         values = np.empty((len(self), len(schema.inputs))) if self.levels.size else self.numbers
         if self.levels.size:
             values[:, schema.n_levels > 0] = np.where(self.levels > 0, self.levels - 1.0, np.nan)
             values[:, schema.n_levels == 0] = self.numbers
-        return Training(
-            schema, Cells(values, self.shapes, self.mixtures), self.labels, self.weights
-        )
+        cells = Cells(values, self.shapes, self.mixtures)
+        return Training(schema, cells, self.labels, self.weights, keys=self.keys)
 
     def newest(self, count: int | None) -> "RowStore":
         if count is None or len(self) <= count:
             return self
         rows = np.arange(len(self) - count, len(self))
         cells = Cells(self.numbers, self.shapes, self.mixtures).take(rows)
-        labels, weights = self.labels.take(rows), self.weights[rows]
-        return RowStore(
-            self.levels[rows], cells.values, cells.shapes, cells.mixtures, labels, weights
+        return replace(
+            self,
+            levels=self.levels[rows],
+            numbers=cells.values,
+            shapes=cells.shapes,
+            mixtures=cells.mixtures,
+            labels=self.labels.take(rows),
+            weights=self.weights[rows],
+            keys=None if self.keys is None else self.keys[rows],
         )
 
     def extended(self, batch: Training) -> "RowStore":
-        """With more rows, which are under the same schema and classes."""
+        """With more rows, which have the same levels and classes."""
         new = RowStore.of(batch)
         return RowStore(
+            batch.schema,
             np.concatenate([self.levels, new.levels]),
             np.concatenate([self.numbers, new.numbers]),
             append_entries(self.shapes, new.shapes, len(self)),
             append_entries(self.mixtures, new.mixtures, len(self)),
             join_labels([self.labels, new.labels]),
             np.concatenate([self.weights, new.weights]),
+            None if self.keys is None or new.keys is None else np.append(self.keys, new.keys),
         )

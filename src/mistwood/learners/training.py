@@ -1,16 +1,19 @@
 """What every learner is given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mistwood.cells.growth import recode_cells
 from mistwood.cells.labels import Labels
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError
+from mistwood.learners.groups import Groups, design_effect, find_groups, find_shard_groups
+from mistwood.learners.row_hashes import hash_rows
 from mistwood.trees.building import Sample
 from mistwood.trees.jit import Array
 
@@ -56,6 +59,7 @@ class Training:
     weights: Array
     class_weight: Any = None  # as the estimators take it
     stem: Stem | None = None
+    keys: Array | None = None  # digests of the declared group keys
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -75,6 +79,22 @@ class Training:
         return weigh_rows(self.weights, labels, factors)
 
     @cached_property
+    def groups(self) -> Groups:
+        if self.stem:
+            return find_shard_groups(self.cells, self.labels, self.keys)
+        return find_groups(self.cells, self.labels, self.weights, self.keys)
+
+    @cached_property
+    def design_effect(self) -> float:
+        """The weight in `sample` of one independent observation, and at least 1."""
+        groups, weights = self.groups, self._sample_weights
+        if groups.counts is not None:
+            return max(1.0, float((weights**2 / groups.counts).sum() / weights.sum()))
+        if groups.key[-1] == len(self) - 1 and weights.min() == weights.max():
+            return 1.0
+        return max(1.0, design_effect(groups.key, self.labels.codes, weights))
+
+    @cached_property
     def whole(self) -> Stem:
         """The table that the trees are for, which sets how much effort they get."""
         return self.stem or Stem(len(self), float(self.sample.weight.sum(dtype=np.float64)))
@@ -82,11 +102,17 @@ class Training:
     @cached_property
     def sample(self) -> Sample:
         """The rows by class, with weights scaled so that a typical row weighs 1."""
-        labels = self.labels
-        weights = self._in_units_of(1 if self.stem else np.median(self.row_weights))
+        labels, weights = self.labels, self._sample_weights
         order = np.argsort(labels.code.astype(np.int16), kind="stable")
         weights = (weights[labels.row] * labels.share)[order].astype(np.float32)
         return Sample(labels.row[order], labels.code[order], weights)
+
+    @cached_property
+    def _sample_weights(self) -> Array:
+        if self.stem:
+            return self._in_units_of(1)
+        counts = self.groups.counts
+        return self._in_units_of(np.median(self.row_weights / (1 if counts is None else counts)))
 
     @cached_property
     def counts(self) -> Array:
@@ -108,7 +134,17 @@ class Training:
             self.labels.take(rows),
             self.weights[rows],
             self.class_weight,
+            keys=None if self.keys is None else self.keys[rows],
         )
+
+    def under(self, schema: Schema) -> "Training":
+        """The same rows under a schema of the same inputs, with other levels."""
+        if schema is self.schema:
+            return self
+        return replace(self, schema=schema, cells=recode_cells(self.cells, self.schema, schema))
+
+    def row_hashes(self) -> Array:
+        return hash_rows(self.schema, self.cells, self.labels)
 
     def newest(self, count: int | None) -> "Training":
         if count is None or len(self) <= count:

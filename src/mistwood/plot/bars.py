@@ -31,8 +31,7 @@ def importance(source: Any, ax: Axes | None = None) -> Axes:
         frame, measure = source, "Rise in Brier score when shuffled"
     else:
         model, measure = fitted_model(source), "Share of the gain beyond chance"
-        names = [column.name for column in model.schema.inputs]
-        frame = pl.DataFrame({"column": names, "importance": column_importances(model)})
+        frame = pl.DataFrame({"column": model.explained, "importance": column_importances(model)})
     top = frame.sort("importance", descending=True, maintain_order=True).head(MOST_BARS)
     spread = top["spread"].to_list() if "spread" in top.columns else None
     labels = [short(name) for name in top["column"]]

@@ -8,6 +8,7 @@ import polars as pl
 from mistwood.cells.classes import among_known
 from mistwood.cells.labels import Labels, read_labels
 from mistwood.errors import InputError
+from mistwood.estimators.weights import read_weights
 from mistwood.experiments.evaluation import evaluate
 from mistwood.experiments.predictions import Outcomes
 from mistwood.experiments.scorecard import Scorecard, score
@@ -40,9 +41,10 @@ def judge(model: Any, X: Any, y: Any, weights: Any, *, new_rows: bool, doubts: b
         labels = among_known(labels, model.classes_)
         unlearnt = len(labels.classes) - len(model.classes_)
         chances = np.pad(model.predict_proba(X), ((0, 0), (0, unlearnt))) if doubts else None
-    elif model.schema_.group is not None or weights is not None:
+    elif weights is not None or model.schema_.group is not None:
         card = evaluate(model, X, y, sample_weight=weights)
-        chances = unseen_probabilities(model, X, y) if doubts else None
+        weights = read_weights(weights, len(labels))
+        chances = unseen_probabilities(model, X, y, weights) if doubts else None
     else:
         chances = unseen_probabilities(model, X, y)
         method = "Out-of-bag vote" if hasattr(model, "oob_score") else "Cross-validation"

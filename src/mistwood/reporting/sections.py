@@ -42,7 +42,7 @@ def quality_section(quality: Quality) -> dict[str, Any]:
 
 
 def importance_image(model: Any) -> str:
-    bars = min(len(model.schema_.inputs), MOST_BARS)
+    bars = min(len(model.model_.explained), MOST_BARS)
     return image_address(plot.importance, model, 4.5, 1 + 0.22 * bars)
 
 

@@ -8,16 +8,25 @@ Blanks, wrong labels and shrinkage all pull a vote toward the common classes. So
 ratio to its class's `pivot` that is raised, where a pivot follows the class's share of the rows.
 """
 
+import math
+
 import numpy as np
 
 from mistwood.trees.jit import Array, f32, inline, kernel
 from mistwood.trees.lanes import PACK, Lanes, fill, load, pick, sqrt, store, total, where
 
 SHRINKAGES = np.array([0, 2, 6, 18, 54, 162], np.float32)  # in rows
+MOST_EFFECT = 3000
 FAVOUR = 3  # how much more, or less, one kind of tree may weigh than the others
 PIVOT_CUSHION = 0.2  # added to a share, so that a stray vote cannot elect a very rare class
 FULL_PULL = 0.5  # of the way from the truth to the class shares
 SHARPENINGS = np.array([1, 1.2, 1.45, 1.75, 2.1, 2.6, 3.3, 4.5], np.float32)  # one pack
+
+
+def shrinkages_for(design_effect: float) -> Array:
+    """SHRINKAGES count independent rows, so they go on further if one of those weighs more."""
+    steps = np.arange(1, round(math.log(min(design_effect, MOST_EFFECT), 3)) + 1)
+    return np.append(SHRINKAGES, SHRINKAGES[-1] * 3**steps).astype(np.float32)
 
 
 def find_pivots(class_weights: Array, votes: Array, truth: Array) -> Array:
@@ -132,7 +141,7 @@ def brier_losses(votes: Array, mixes: Array, pivots: Array, doubts: Array, truth
     return losses
 
 
-def choose(losses: Array) -> tuple[int, float, float]:
-    """The mix, shrinkage and sharpening of the least of `losses`, which has an axis for each."""
+def choose(losses: Array) -> tuple[int, int, float]:
+    """The places of the mix and the shrinkage, and the sharpening, of the least of `losses`."""
     mix, shrinkage, sharpening = np.unravel_index(np.argmin(losses), losses.shape)
-    return int(mix), float(SHRINKAGES[shrinkage]), float(SHARPENINGS[sharpening])
+    return int(mix), int(shrinkage), float(SHARPENINGS[sharpening])
