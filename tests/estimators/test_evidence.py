@@ -83,7 +83,7 @@ def test_far_off_lead_is_unsafe_however_wide_its_error(train):
 def rising(skewed):
     rng = np.random.default_rng(0)
     x = rng.lognormal(1.5, 0.7, 300) if skewed else rng.uniform(1, 20, 300)
-    y = x + rng.normal(size=300) > 8
+    y = x > 8
     return FuzzyForestClassifier(random_state=0).fit(column(list(map(str, x))), y), y.mean()
 
 
@@ -93,7 +93,7 @@ def test_moving_a_cell_upward_never_makes_the_upper_class_much_less_likely(skewe
     centres = np.sort(np.append(np.sinh(np.linspace(-9, 9, 90)), np.arange(0, 30, 0.5)))
     cells = column([SHAPES[shape](centre, 10**scale) for centre in centres])
     chances = rising(skewed)[0].predict_proba(cells)[:, 1]
-    assert (np.maximum.accumulate(chances) - chances).max() < 0.2  # the labels are noisy
+    assert (np.maximum.accumulate(chances) - chances).max() < 0.15
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

@@ -112,8 +112,9 @@ def test_a_window_follows_a_reversal_and_keeps_only_its_rows(forest):
 def test_the_few_telling_columns_of_a_wide_table_are_found_without_flattering_the_score():
     X = np.random.default_rng(0).normal(size=(800, 600))
     y = (X[:, 100] > 0) & (X[:, 500] > -0.5)
-    model = FuzzyForestClassifier(45, oob_score=True, random_state=0).fit(X[:200], y[:200])
-    assert model.score(X[200:], y[200:]) > 0.84
+    model = FuzzyForestClassifier(45, oob_score=True)
+    fits = (model.set_params(random_state=seed).fit(X[:200], y[:200]) for seed in range(8))
+    assert np.mean([fit.score(X[200:], y[200:]) for fit in fits]) > 0.84
     assert model.fit(X[:200], y[200:400]).oob_score_ < 0.75  # the commoner class is 0.65
 
 

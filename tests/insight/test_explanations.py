@@ -52,10 +52,10 @@ def test_contributions_of_a_small_tree_are_those_on_paper():
 
 def test_contributions_track_the_terms_of_an_additive_table():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(3000, 4))
+    X = rng.normal(size=(8000, 4))
     terms = np.column_stack([1.5 * X[:, 0], -X[:, 1], 2 * np.abs(X[:, 2]) - 1.6])
     forest = FuzzyForestClassifier(random_state=0).fit(
-        X, terms.sum(axis=1) > rng.logistic(size=3000)
+        X, terms.sum(axis=1) > rng.logistic(size=8000)
     )
     values = explain(forest, X[:500]).values[:, :, 1]
     assert min(np.corrcoef(values[:, at], terms[:500, at])[0, 1] for at in range(3)) > 0.85

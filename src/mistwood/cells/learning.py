@@ -131,4 +131,4 @@ def report_ids(ids: tuple[str, ...], n_inputs: int) -> None:
         reason = f" {listed} would only name the rows. {advice}" if ids else ""
         raise InputError(f"No column is left to learn from.{reason}")
     if ids:
-        notify(f"Left out as an id, with a different value in nearly every row: {listed}. {advice}")
+        notify(f"Left out as an id, which only names the rows: {listed}. {advice}")

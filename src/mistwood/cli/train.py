@@ -84,7 +84,7 @@ def _train_here(
     rows = split_target(data, table, choose_target(table, target), declared)
     model = build(columns=rows.columns, classes=rows.classes)
     with errors_in(data, rows.table):
-        model.fit(rows.X, rows.y, sample_weight=rows.table.weights)
+        model._fit(rows.X, rows.y, rows.table.weights, score_only=True)
     if model.model_.memory is not None:
         note_ids(model, rows)
     return model, rows.X.height

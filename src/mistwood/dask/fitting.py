@@ -113,7 +113,7 @@ def fit_parts(
         grown = join_stands(stands, scheme, trial, run)
     estimator._adopt(grown.model, survey.named, target if isinstance(target, str) else None)
     if estimator.oob_score:
-        estimator._score_out_of_bag(grown)  # whose probabilities are only a sample's
+        estimator._score_out_of_bag(grown)
     return estimator
 
 

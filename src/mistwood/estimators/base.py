@@ -79,7 +79,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         """Learn from the table `X` and its labels `y`. A row of weight 0 counts as absent."""
         return self._fit(X, y, sample_weight)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any = None, score_only: bool = False
+    ) -> Self:
+        """With `score_only`, there is no `oob_decision_function_`, which may be large."""
         check_parameters(self.get_params(deep=False))
         labels = read_labels(y)
         if classes is not None:
@@ -95,8 +98,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         model, out_of_bag = self._learn(training, self._run())
         name = getattr(y, "name", None)
         self._adopt(model, column_names(X) is not None, name if isinstance(name, str) else None)
-        if out_of_bag is not None:
-            chances = self._score_out_of_bag(out_of_bag)
+        if out_of_bag is not None and score_only:
+            self._score_out_of_bag(out_of_bag)
+        elif out_of_bag is not None:
+            chances = np.empty((len(out_of_bag.training), training.n_classes))
+            self._score_out_of_bag(out_of_bag, chances)
             self.oob_decision_function_ = chances
             if len(chances) < len(cells):  # rows have no weight, or are outside the window
                 self.oob_decision_function_ = np.full((len(cells), chances.shape[1]), np.nan)
@@ -130,18 +136,17 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         if named:
             self.feature_names_in_ = np.array(model.schema.names, object)
 
-    def _score_out_of_bag(self, out_of_bag: OutOfBag) -> Array:
-        """Set `oob_score_`, and return the probabilities behind it."""
-        chances = out_of_bag.probabilities()
-        if n_unvoted := np.count_nonzero(np.isnan(chances[:, 0])):
+    def _score_out_of_bag(self, out_of_bag: OutOfBag, chances: Array | None = None) -> None:
+        """Set `oob_score_`, and fill `chances` with the probabilities behind it."""
+        winners = out_of_bag.winners(chances)
+        if n_unvoted := np.count_nonzero(winners < 0):
             notify(f"{n_unvoted} rows were out of no tree's bag, and have no score.")
         if not self.model_.holds_out_groups:
             notify(
                 "The groups cannot be held out, since one holds nearly all the rows or each class "
                 "has only one. Out-of-bag scores say nothing of new groups."
             )
-        self.oob_score_ = out_of_bag.accuracy(chances)
-        return chances
+        self.oob_score_ = out_of_bag.accuracy(winners)
 
     def current_model(self) -> Model:
         """The fitted model that answers for this estimator."""

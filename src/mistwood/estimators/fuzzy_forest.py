@@ -42,7 +42,8 @@ class FuzzyForestClassifier(FuzzyForest):
     unknown_levels
         Whether a level not seen in training is "missing" or an "error".
     n_jobs
-        Threads; -1 uses every core. The result does not depend on it.
+        Threads; -1 uses every core that joblib's limits allow, and None follows its
+        `parallel_config`. polars' own follow POLARS_MAX_THREADS. The result does not depend on it.
     random_state
         The seed.
     verbose

@@ -8,6 +8,7 @@ from sklearn import metrics
 from mistwood.experiments.predictions import Outcomes
 
 CONFIDENCE = 0.95
+_EPSILON = np.finfo(np.float64).eps
 
 
 def accuracy(outcomes: Outcomes) -> float:
@@ -64,19 +65,20 @@ def log_loss(outcomes: Outcomes) -> float:
     """The mean of −ln(probability given to the true class)."""
     if outcomes.probabilities is None or outcomes.probabilities.shape[1] < 2:
         return np.nan
-    # Single-precision models miss a sum of 1 by enough for scikit-learn to complain.
-    shares = outcomes.probabilities / outcomes.probabilities.sum(axis=1, keepdims=True)
-    labels = np.arange(shares.shape[1])
-    loss = metrics.log_loss(outcomes.truth, shares, sample_weight=outcomes.weight, labels=labels)
-    return float(loss)
+    # scikit-learn's own makes several copies of rows × classes.
+    given = _given_to_truth(outcomes) / outcomes.probabilities.sum(axis=1)
+    losses = -np.log(np.clip(given, _EPSILON, 1 - _EPSILON))
+    return float(np.average(losses, weights=outcomes.weight))
 
 
 def brier(outcomes: Outcomes) -> float:
     """Squared error of the probabilities, summed over classes: 0 is perfect and 2 the worst."""
-    if outcomes.probabilities is None:
+    if (probabilities := outcomes.probabilities) is None:
         return np.nan
-    target = outcomes.truth[:, None] == np.arange(outcomes.probabilities.shape[1])
-    errors = metrics.mean_squared_error(
-        target, outcomes.probabilities, sample_weight=outcomes.weight, multioutput="raw_values"
-    )
-    return float(errors.sum())
+    squares = np.einsum("rc,rc->r", probabilities, probabilities)
+    return float(np.average(squares - 2 * _given_to_truth(outcomes) + 1, weights=outcomes.weight))
+
+
+def _given_to_truth(outcomes: Outcomes) -> NDArray[np.float64]:
+    assert outcomes.probabilities is not None
+    return outcomes.probabilities[np.arange(len(outcomes.truth)), outcomes.truth]

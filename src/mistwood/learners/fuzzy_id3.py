@@ -71,10 +71,11 @@ def _bootstrap(training: Training, seed: int) -> Bag:
     """As many groups as there are, with replacement. Shards agree on them by a Poisson draw."""
     groups, sample, rng = training.groups, training.sample, np.random.default_rng(seed)
     if training.stem:
-        times = np.zeros(len(training), np.int64)
+        times: Array = np.zeros(len(training), np.int64)
         while not times.any():
             resample_groups(seed, groups.key, times)
             seed += 1
+        times = times / times.mean()
     else:
         count = groups.key.max() + 1
         times = np.bincount(rng.integers(count, size=count), None, count)[groups.key]

@@ -194,23 +194,28 @@ class OutOfBag:
 
         return Forest(tuple(with_growers(nursery, grow, range(len(seeds)), self.run)))
 
-    def probabilities(self) -> Array:
-        """Rows × classes, with NaN for a row that no tree left out."""
-        chances = np.empty((len(self.training), self.training.n_classes))
+    def winners(self, chances: Array | None = None) -> Array:
+        """Each row's likeliest class, or -1 if no tree left it out.
+
+        Fills `chances` (rows × classes) if it is given, with NaN for such a row.
+        """
+        chosen = np.empty(len(self.training), np.int64)
         for fold, voting in enumerate(self.votings[:FOLDS]):
             rows = np.flatnonzero(self._folds == fold)
 
             def answer(span: slice, rows: Array = rows, voting: Voting = voting) -> None:
-                chances[rows[span]] = voting.probabilities(self._poll(rows[span]))
+                own = voting.probabilities(self._poll(rows[span]))
+                chosen[rows[span]] = np.where(np.isnan(own[:, 0]), -1, own.argmax(axis=1))
+                if chances is not None:
+                    chances[rows[span]] = own
 
             list(self.grown.in_batches(answer, len(rows), self.run.threads))
-        return chances
+        return chosen
 
-    def accuracy(self, chances: Array) -> float:
-        """Of `probabilities`, by the rows' own weights. NaN if no row was left out."""
+    def accuracy(self, winners: Array) -> float:
+        """By the rows' own weights. NaN if no row was left out."""
         rows = self.training.groups.scored_rows
-        rows = rows[~np.isnan(chances[rows, 0])]
-        if not len(rows):
+        if not len(rows := rows[winners[rows] >= 0]):
             return np.nan
-        chosen, weights = chances.argmax(axis=1)[rows], self.training.weights[rows]
-        return self.training.labels.take(rows).accuracy(chosen, weights / weights.max())
+        weights = self.training.weights[rows]
+        return self.training.labels.take(rows).accuracy(winners[rows], weights / weights.max())
