@@ -6,11 +6,13 @@ reference counting, which otherwise costs more than the work at a small node.
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 from mistwood.threads import off_main_thread
 
@@ -42,13 +44,29 @@ def _source_stamp() -> str:
 _STAMP = _source_stamp()
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A file that is damaged or cannot be written costs a compilation, and nothing else."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(Exception):  # a damaged pickle may raise anything
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        for _ in range(2):
+            with suppress(Exception):
+                super().save_overload(sig, data)
+                return
+            with suppress(OSError):
+                self.flush()  # the index is damaged, or now lists code that was not written
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk if possible."""
     function.__qualname__ += f"_{_STAMP}"
-    try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no cache folder is writable
-        compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _ForgivingCache(function)
     compiled.compile = off_main_thread(compiled.compile)  # LLVM is deaf to Ctrl-C for seconds
     return cast(Function, compiled)
 
