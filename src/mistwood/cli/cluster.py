@@ -63,16 +63,17 @@ def train_on_files(
     shard_rows: int | None,
 ) -> tuple[Any, int]:
     """The fitted model and its number of rows. `build` takes `columns` and `classes`."""
-    from mistwood.cli.target import choose_target
+    from mistwood.cli.target import choose_target, input_declarations
     from mistwood.dask.fitting import check_estimator, check_shard_rows, fit_parts
     from mistwood.dask.survey import survey_table
     from mistwood.dask.tasks import task
 
-    target = choose_target(_first_rows(files, reading), target)
-    columns = {name: facts for name, facts in declared.items() if name != target}
+    first = _first_rows(files, reading)
+    target = choose_target(first, target)
+    columns = input_declarations(first, target, declared)
     check_estimator(unweighted := build(class_weight=None, columns=columns, classes=()))
     check_shard_rows(shard_rows)
-    read = partial(_read_part, reading=reading, target=target, declared=declared)
+    read = partial(_read_part, reading=reading, target=target, declared={**declared, **columns})
     parts = [task(read, file, file == files[0]) for file in files]
     survey = survey_table(parts, unweighted.columns).with_spellings_merged(target)
     model = build(columns=columns, classes=survey.classes.tolist())

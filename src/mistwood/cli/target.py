@@ -36,11 +36,15 @@ class Labelled(NamedTuple):
 
 
 def choose_target(table: TableFile, target: str | None) -> str:
-    """The column named, else the file's declared output, else its last column."""
+    """The column named, else the file's declared output, else its last that is no stored index."""
     if target is not None:
         return target
-    origin = "the file's declared output" if table.target else "the last column"
-    target = table.target or table.frame.columns[-1]
+    names = [name for name in table.frame.columns if name not in table.index]
+    if not names:
+        raise InputError("the table has no column but its index; --target names the target")
+    last = "the last column besides the index" if table.index else "the last column"
+    origin = "the file's declared output" if table.target else last
+    target = table.target or names[-1]
     notify(f"the target is {target!r}, {origin}; --target picks another")
     return target
 
@@ -62,9 +66,18 @@ def split_target(
         y = y.cast(pl.String).str.strip_suffix(".0")  # 1 is one class with or without 2.5 beside it
     with errors_in(data, table):
         classes = read_labels(y).classes.tolist()
-    X = pl.DataFrame(column for column in table.frame if column.name != target)
+    X = pl.DataFrame([column for column in table.frame if column.name != target])
+    return Labelled(table, X, y, classes, input_declarations(table, target, columns))
+
+
+def input_declarations(table: TableFile, target: str, columns: Mapping[str, Any]) -> dict[str, Any]:
+    """What is declared of all but the target. An index of row numbers is ignored by default."""
     others = {name: declared for name, declared in columns.items() if name != target}
-    return Labelled(table, X, y, classes, others)
+    for name in table.unmarked_row_numbers():
+        if name != target and name not in others:
+            others[name] = {"type": "ignore"}
+            notify(f"the index {name!r} numbers the rows, and is left out; --numeric keeps it")
+    return others
 
 
 def split_for_model(data: str, table: TableFile, target: str | None, model: Any) -> Labelled:
@@ -72,6 +85,7 @@ def split_for_model(data: str, table: TableFile, target: str | None, model: Any)
     target = choose_target(table, target or getattr(model, "target_name_", None))
     target = spellings([*model.schema_.names, target], table.frame.columns)[target]
     declared = {target: {"missing": list(model.schema_.missing_labels)}}
+    table = replace(table, index=())  # the model has settled which columns it reads
     rows = split_target(data, table, target, declared, learning=False)
     with errors_in(data):
         return rows._replace(X=columns_for(model, rows.X), classes=model.classes_.tolist())

@@ -1,11 +1,12 @@
 """What every reader returns: the table, and what its file said beside the cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mistwood.cells.identifiers import are_row_numbers
 from mistwood.errors import InputError
 
 MAX_CELLS = 250_000_000
@@ -22,6 +23,18 @@ class TableFile:
     """The column that the file declares as its output, if its format can say so."""
     weights: NDArray[np.float64] | None = None
     """One weight per row, if the file gives any."""
+    index: tuple[str, ...] = ()
+    """The columns that were the named index of a pandas or Dask frame."""
+
+    def unmarked_row_numbers(self) -> list[str]:
+        """The index columns that number the rows, under a name that would not tell a learner so."""
+        columns = (self.frame.get_column(name) for name in self.index)
+        numbers = {c.name: c.cast(pl.Float64).to_numpy() for c in columns if c.dtype.is_numeric()}
+        return [
+            name
+            for name, values in numbers.items()
+            if are_row_numbers("index", values) and not are_row_numbers(name, values)
+        ]
 
     def filter(self, keep: pl.Series) -> "TableFile":
         """The rows where `keep` is true, with their lines and weights."""
@@ -29,7 +42,7 @@ class TableFile:
             return self
         mask = keep.to_numpy()
         weights = None if self.weights is None else self.weights[mask]
-        return TableFile(self.frame.filter(keep), self.lines[mask], self.target, weights)
+        return replace(self, frame=self.frame.filter(keep), lines=self.lines[mask], weights=weights)
 
 
 class LineError(InputError):

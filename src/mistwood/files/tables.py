@@ -7,7 +7,7 @@ from typing import IO, Literal, overload
 
 import polars as pl
 
-from mistwood.errors import InputError, NoRowsError
+from mistwood.errors import InputError, NoRowsError, notify
 from mistwood.files.arff import read_arff
 from mistwood.files.arff_header import is_arff
 from mistwood.files.delimited import read_delimited
@@ -78,8 +78,8 @@ def read_table(
     sheet
         For a workbook: a sheet's name, or its position from 1. By default, the first with cells.
     details
-        Return a `TableFile`, which has the `frame`, the row `weights`, the declared `target`
-        and the `lines` that the rows are on.
+        Return a `TableFile`, which has the `frame`, the row `weights`, the declared `target`,
+        the stored `index` and the `lines` that the rows are on.
 
     Raises
     ------
@@ -90,7 +90,14 @@ def read_table(
     with named_errors(name), open_source(path) as stream:
         table = _read(read_all(stream), name, encoding, separator, decimal, sheet)
         _check_rows(table.frame.height if table.frame.width else 0)
-    return table if details else table.frame
+    if details:
+        return table
+    numbering = table.unmarked_row_numbers()
+    for column in numbering:
+        notify(
+            f"{name}: the index {column!r} numbers the rows, and is left out; details=True keeps it"
+        )
+    return table.frame.drop(pl.selectors.by_name(numbering)) if numbering else table.frame
 
 
 def read_pieces(
