@@ -45,11 +45,12 @@ def errors_in(data: str, table: TableFile | None = None) -> Iterator[None]:
 
 def column_named(frame: pl.DataFrame, name: str, purpose: str) -> pl.Series:
     """The column, or an error that says what it was wanted for."""
-    if name not in frame.columns:
+    column: pl.Series | None = frame.get_column(name, default=None)
+    if column is None:
         raise InputError(
             f"no column is named {name!r} ({purpose}); {suggestion(name, frame.columns)}"
         )
-    return frame.get_column(name)
+    return column
 
 
 def spellings(names: Sequence[str], header: Sequence[str]) -> dict[str, str]:
@@ -65,7 +66,7 @@ def columns_for(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def columns_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
-    """The model's columns in the model's order. One that it does not read may be absent."""
+    """The model's columns in the model's order. The group and unread ones may be absent."""
     needed, spelt = set(schema.needed), spellings(schema.names, frame.columns)
     header = set(frame.columns)
     for column in schema.inputs:
@@ -74,9 +75,12 @@ def columns_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
                 f"no column is named {absent[0]!r}; the model takes {column.name!r} with separate "
                 f"columns, as in training: {', '.join(map(repr, column.companions))}"
             )
-    return pl.DataFrame(
+    if schema.group is not None and spelt[schema.group] in header:
+        needed.add(schema.group)
+    columns = [
         column_named(frame, spelt[name], "the model reads it").alias(name)
         if name in needed
         else pl.Series(name, dtype=pl.String).clear(frame.height)
         for name in schema.names
-    )
+    ]
+    return pl.DataFrame(columns)

@@ -184,11 +184,8 @@ def _ragged(found: int, expected: int, separator: str) -> str:
 def _without_blanks(table: TableFile, layout: Layout, texts: Collection[str]) -> TableFile:
     """Trim cells, and drop empty rows and the empty columns that have no name."""
     columns = [_trimmed(c if c.name in texts else as_whole_numbers(c)) for c in table.frame]
-    frame = pl.DataFrame(
-        column
-        for column, heading in zip(columns, layout.header.cells, strict=True)
-        if heading.strip() or column.count()
-    )
+    headed = zip(columns, layout.header.cells, strict=True)
+    frame = pl.DataFrame([c for c, heading in headed if heading.strip() or c.count()])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return TableFile(frame, table.lines).filter(filled)
 
@@ -201,7 +198,7 @@ def _trimmed(column: pl.Series) -> pl.Series:
 
 
 def _with_numbers(table: TableFile, texts: Collection[str] = ()) -> TableFile:
-    columns = (c if c.name in texts else as_plain_numbers(c) for c in table.frame)
+    columns = [c if c.name in texts else as_plain_numbers(c) for c in table.frame]
     return TableFile(pl.DataFrame(columns), table.lines)
 
 

@@ -32,7 +32,7 @@ def delimited_pieces(
     texts = {column for column, dtype in types.items() if dtype == pl.String}
     for piece in reader.pieces(blocks(), texts):
         rows = piece.filter(pl.Series(piece.lines <= last_line))
-        columns = (_column(rows.frame, each, types[each]) for each in reader.names if each in types)
+        columns = [_column(rows.frame, each, types[each]) for each in reader.names if each in types]
         yield TableFile(pl.DataFrame(columns), rows.lines)
 
 

@@ -64,7 +64,7 @@ def _listed(titles: list[str]) -> str:
 def _cells(book: fastexcel.ExcelReader, title: str, decimal: str | None) -> pl.DataFrame:
     texts = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
     numbers = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return pl.DataFrame(_spelled(*pair, decimal) for pair in zip(texts, numbers, strict=True))
+    return pl.DataFrame([_spelled(*pair, decimal) for pair in zip(texts, numbers, strict=True)])
 
 
 def _spelled(text: pl.Series, numbers: pl.Series, decimal: str | None) -> pl.Series:

@@ -59,12 +59,12 @@ def read_keel(text: bytes, name: str) -> TableFile:
         raise NoRowsError("it has a header but no rows")
     width = len(header.attributes)
     cells = _cells(body.filter(is_row), lines, width)
-    frame = pl.DataFrame(
+    columns = [
         _column(cells.gather_every(width, at).alias(column), header, lines)
         for at, column in enumerate(header.attributes)
-    )
+    ]
     _mention_roles(header, name)
-    return TableFile(frame, lines, header.outputs[-1] if header.outputs else None)
+    return TableFile(pl.DataFrame(columns), lines, header.outputs[-1] if header.outputs else None)
 
 
 def _declarations(written: pl.Series) -> Iterator[tuple[int, str, str]]:
