@@ -1,18 +1,23 @@
 """Work on threads. Kernels release the GIL, so threads are all the parallelism needed."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
+
 _own = threading.local()
+_allowed: ContextVar[int | None] = ContextVar("allowed_threads", default=None)
 
 
 @cache
@@ -41,10 +46,39 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for: None is one, -1 every core, -2 all but one."""
+    """The threads that `n_jobs` asks for: -1 is every usable core, and -2 all but one.
+
+    None is one, unless joblib's `parallel_config` says otherwise.
+    """
     if n_jobs is None:
-        return 1
-    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+        n_jobs = _configured_jobs() or 1
+    return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+def _configured_jobs() -> int | None:
+    parallel = sys.modules.get("joblib.parallel")  # what was never imported was never configured
+    return None if parallel is None else parallel.get_active_backend()[1]
+
+
+def _usable_cores() -> int:
+    """joblib and Dask tell a worker process its share of the cores through the environment."""
+    limits = (os.environ.get(name, "").partition(",")[0].strip() for name in _LIMITS)
+    return min([_cores(), *(int(limit) for limit in limits if limit.isdecimal() and int(limit))])
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Set `allowed_threads`, for work such as parsing that is not handed a count."""
+    token = _allowed.set(count)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+def allowed_threads() -> int:
+    """The count of the innermost `using_threads`, or else every usable core."""
+    return _allowed.get() or count_threads(-1)
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:

@@ -19,6 +19,7 @@ import polars as pl
 
 from mistwood.cells.frames import Frame
 from mistwood.errors import InputError
+from mistwood.threads import allowed_threads, using_threads
 
 Reader = TypeVar("Reader", bound=Callable[..., Any])
 
@@ -33,7 +34,9 @@ def safe_after_fork(read: Reader) -> Reader:
     def anywhere(X: Any, *arguments: Any, **options: Any) -> Any:
         if os.getpid() == _IMPORTED_BY or _needs_no_polars(X):
             return read(X, *arguments, **options)
-        result, error, notices = _ask_helper((anywhere, (X, *arguments), options))
+        result, error, notices = _ask_helper(
+            (anywhere, (X, *arguments), options, allowed_threads())
+        )
         for notice in notices:
             warnings.warn(notice, stacklevel=2)
         if error is not None:
@@ -78,11 +81,12 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        read, arguments, options = pickle.load(sys.stdin.buffer)
+        read, arguments, options, threads = pickle.load(sys.stdin.buffer)
         result = error = None
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                result = read(*arguments, **options)
+                with using_threads(threads):
+                    result = read(*arguments, **options)
             except Exception as raised:
                 error = raised
         pickle.dump((result, error, [each.message for each in caught or ()]), sys.stdout.buffer)

@@ -14,9 +14,8 @@ from mistwood.cells.learning import learn_schema
 from mistwood.cells.levels import read_levels
 from mistwood.cells.numbers import INFINITE, read_numbers
 from mistwood.cells.schema import DATE_STYLES, Column, Schema
-from mistwood.cells.sources import Source, Sources, parse_remainders
+from mistwood.cells.sources import Source, Sources, map_columns, parse_remainders
 from mistwood.cells.table import Cells, ColumnCells, Entries, Mixtures, Shapes, join_entries
-from mistwood.cells.threads import map_columns
 from mistwood.cells.trapezoids import Floats
 from mistwood.errors import CellError, InputError, notify
 

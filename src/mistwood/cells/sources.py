@@ -3,7 +3,7 @@
 Text is dictionary-coded first, so that whatever follows is done once per distinct spelling.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -16,10 +16,11 @@ from mistwood.cells.frames import Frame
 from mistwood.cells.limits import MAX_CELL_LENGTH
 from mistwood.cells.notation import SHORT, Notation, parse_notation
 from mistwood.cells.series import number_text
-from mistwood.cells.threads import map_columns
 from mistwood.errors import CellError
+from mistwood.threads import Result, Task, allowed_threads, run_all
 
 _SAMPLED = 20_000
+_ROWS_WORTH_THREADS = 20_000
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,11 @@ class Sources(dict[str, Source]):
     def __missing__(self, name: str) -> Source:
         self[name] = Source(name, self.frame.column(self.positions[name], name), self.frame)
         return self[name]
+
+
+def map_columns(work: Callable[[Task], Result], tasks: Sequence[Task], n_rows: int) -> list[Result]:
+    """Work on long columns side by side. `work` must give no notices."""
+    return list(run_all(work, tasks, allowed_threads() if n_rows >= _ROWS_WORTH_THREADS else 1))
 
 
 def parse_remainders(sources: list[Source]) -> None:

@@ -16,7 +16,7 @@ from mistwood.cli.models import combiner_named
 from mistwood.errors import InputError, notify
 from mistwood.files.model_file import Stored
 from mistwood.files.table_file import TableFile
-from mistwood.threads import count_threads
+from mistwood.threads import count_threads, using_threads
 from mistwood.trees.jit import Array
 
 
@@ -55,7 +55,8 @@ class Answerer:
 
     def _read(self, piece: TableFile) -> Cells:
         schema, frame = self.model.schema, piece.frame
-        cells = read_cells(columns_of(schema, frame), schema, self._unknown_levels)
+        with using_threads(self._threads):
+            cells = read_cells(columns_of(schema, frame), schema, self._unknown_levels)
         if len(empty := np.flatnonzero(np.isnan(cells.values).all(axis=1))):
             notify(
                 f"{len(empty):,} of the rows, the first on line {piece.lines[empty[0]]}, had "

@@ -25,7 +25,7 @@ from mistwood.learners.model import Model
 from mistwood.learners.out_of_bag import OutOfBag
 from mistwood.learners.reliance import column_importances
 from mistwood.learners.training import Run, Training
-from mistwood.threads import count_threads
+from mistwood.threads import count_threads, using_threads
 from mistwood.trees.jit import Array
 
 Wishes = TypeVar("Wishes")
@@ -87,7 +87,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
         labels = read_labels(y)
         if classes is not None:
             labels = labels.among(join_classes(labels.classes, labels.classes, classes))
-        schema, cells = learn_cells(X, self.columns)
+        with using_threads(self._threads()):
+            schema, cells = learn_cells(X, self.columns)
         keys = None if schema.group is None else checked_keys(read_keys(X, schema), schema.group)
         training = self._weighed(schema, cells, labels, sample_weight, keys)
         counted = np.flatnonzero(training.row_weights)
@@ -172,7 +173,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # typ
     def read(self, X: Any) -> Cells:
         """The cells of `X`, read as the training table was."""
         self._check_names(X)
-        return read_cells(X, self.schema_, self.unknown_levels)
+        with using_threads(self._threads()):
+            return read_cells(X, self.schema_, self.unknown_levels)
 
     def _check_names(self, X: Any) -> None:
         schema = self.current_model().schema
