@@ -18,13 +18,20 @@ _NUMBER_DTYPES = {pl.Float32, pl.Float64, *_INTEGER_DTYPES}
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The names of the columns, if the table has names and they are all text."""
+    """The names of the columns, if they are text. A mix is refused, as by scikit-learn."""
     if isinstance(X, np.ndarray):
         return None if X.dtype.names is None else list(X.dtype.names)
     if isinstance(X, pl.LazyFrame):
         return X.collect_schema().names()
     names = list(X.column_names if hasattr(X, "column_names") else getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    n_texts = sum(isinstance(name, str) for name in names)
+    if 0 < n_texts < len(names):
+        raise TypeError(
+            "Feature names are only supported if all input features have string names, but X has "
+            f"{sorted({type(name).__name__ for name in names})} as column name types. "
+            "Convert them with X.columns = X.columns.astype(str)."
+        )
+    return names if n_texts else None
 
 
 def as_frame(X: Any) -> pl.DataFrame:
