@@ -31,6 +31,8 @@ class Comparison:
     scores: pl.DataFrame
     conditions: dict[str, Condition]
     folds: int
+    n_rows: int | None = None
+    """The rows of the table, if there is only one."""
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each table, condition, contender, seed and fold."""
@@ -88,7 +90,7 @@ class Comparison:
         return self.scores.filter(condition=condition)
 
     def _gaps(self, condition: str) -> list[significance.Gap]:
-        return significance.gaps(self._under(condition), self.folds)
+        return significance.gaps(self._under(condition), self.folds, self.n_rows)
 
     def _count(self, column: str) -> int:
         return self.scores[column].n_unique()

@@ -47,7 +47,7 @@ def friedman(scores: pl.DataFrame) -> float | None:
     return float(stats.friedmanchisquare(*accuracies).pvalue)
 
 
-def gaps(scores: pl.DataFrame, folds: int) -> list[Gap]:
+def gaps(scores: pl.DataFrame, folds: int, n_rows: int | None = None) -> list[Gap]:
     """Test every pair: across tables by Wilcoxon's test, and on one by the corrected t-test."""
     ranks = dict(ranking(scores).select("contender", "rank").rows())
     pairs, n_tables = list(combinations(ranks, 2)), scores["table"].n_unique()
@@ -59,7 +59,7 @@ def gaps(scores: pl.DataFrame, folds: int) -> list[Gap]:
         rank_gaps = np.array([ranks[one] - ranks[other] for one, other in pairs])
         by_rank = stats.false_discovery_control(_post_hoc(rank_gaps, len(ranks), n_tables)).tolist()
     else:
-        p_values = [corrected_t_test(_fold_leads(scores, *pair), folds) for pair in pairs]
+        p_values = [corrected_t_test(_fold_leads(scores, *pair), folds, n_rows) for pair in pairs]
         by_rank = [None] * len(pairs)
     adjusted = stats.false_discovery_control(p_values).tolist()
     return [
@@ -68,12 +68,20 @@ def gaps(scores: pl.DataFrame, folds: int) -> list[Gap]:
     ]
 
 
-def corrected_t_test(leads: Floats, folds: int) -> float:
-    """Nadeau and Bengio's two-sided test, which widens the error as folds share training rows."""
+def corrected_t_test(leads: Floats, folds: int, n_rows: int | None = None) -> float:
+    """Nadeau and Bengio's two-sided test, which widens the error as folds share training rows.
+
+    Leads are counts of rows, so they can agree by chance. Given the table's `n_rows`, their
+    variance is at least that of such a count. Where they show no variance, a sign test stands in.
+    """
     if len(leads) < 2 or not leads.round(TIE_DIGITS).any():
         return 1.0
-    error = np.sqrt(leads.var(ddof=1) * (1 / len(leads) + 1 / (folds - 1)))
-    return float(2 * stats.t.sf(abs(leads.mean()) / error, len(leads) - 1)) if error else 0.0
+    lead = abs(leads.mean())
+    variance = max(leads.var(ddof=1), lead * (1 - lead) * folds / n_rows if n_rows else 0)
+    if not round(np.sqrt(variance), TIE_DIGITS):
+        return 2.0 ** (1 - folds)  # repeats test the same rows again, so only the folds count
+    error = np.sqrt(variance * (1 / len(leads) + 1 / (folds - 1)))
+    return float(2 * stats.t.sf(lead / error, len(leads) - 1))
 
 
 def _fold_leads(scores: pl.DataFrame, contender: str, rival: str) -> Floats:
