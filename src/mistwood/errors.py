@@ -1,11 +1,28 @@
 """What mistwood raises and warns with when the cause is in the user's input."""
 
+import re
 import warnings
 from typing import Any
+
+# What a terminal obeys, what ends a line, and what reorders the text after it.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """A name, level or label on one line, with its control characters spelt as `repr` has them."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def printable_lines(text: str) -> str:
+    """The same for a whole message, which keeps its line ends."""
+    return "\n".join(map(printable, text.split("\n")))
 
 
 class InputError(ValueError):
     """A table, a declaration or a model file that cannot be used. The message says what to do."""
+
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())
 
 
 class NoRowsError(InputError):
@@ -39,4 +56,4 @@ def within(place: str, error: InputError) -> InputError:
 
 def notify(message: str) -> None:
     """Tell the user of a decision. The command line prints these to standard error."""
-    warnings.warn(message, InputNotice, stacklevel=2)
+    warnings.warn(printable_lines(message), InputNotice, stacklevel=2)

@@ -14,6 +14,7 @@ from mistwood.cells.reading import learn_cells
 from mistwood.cells.schema import Column, Schema
 from mistwood.cells.suggestions import suggest_companions
 from mistwood.cells.table import Cells
+from mistwood.errors import printable
 
 CELL_KINDS = ("exact", "missing", "interval", "limit", "deviation", "fuzzy", "set")
 _LEVELS_SHOWN = 6
@@ -62,10 +63,10 @@ class Inspection:
     def __str__(self) -> str:
         table = [("column", "read as", "cells", "values")] + [
             (
-                c.name,
+                printable(c.name),
                 c.read_as,
                 ", ".join(f"{n:,} {kind}" for kind, n in c.counts.items()),
-                c.detail,
+                printable(c.detail),
             )
             for c in self.columns
         ]
@@ -78,7 +79,7 @@ class Inspection:
                 f"  {json.dumps({name: keys}, ensure_ascii=False)[1:-1]}"
                 for name, keys in self.suggestions.items()
             ]
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
     __repr__ = __str__
 

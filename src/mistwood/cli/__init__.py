@@ -39,4 +39,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     with plain_messages():
-        app(arguments, prog_name="mistwood")
+        app(arguments, prog_name="mistwood", windows_expand_args=False)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
-from mistwood.errors import InputError, InputNotice
+from mistwood.errors import InputError, InputNotice, printable_lines
 
 _NAMES_LISTED = 12
 
@@ -26,7 +26,7 @@ def plain_messages() -> Iterator[None]:
         if str(message) not in seen:
             seen.add(str(message))
             kind = "notice" if issubclass(category, InputNotice) else "warning"
-            print(f"{kind}: {message}", file=sys.stderr)
+            print(printable_lines(f"{kind}: {message}"), file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", InputNotice)
@@ -34,7 +34,7 @@ def plain_messages() -> Iterator[None]:
         try:
             yield
         except (InputError, OSError) as error:
-            print(f"error: {_explanation(error)}", file=sys.stderr)
+            print(printable_lines(f"error: {_explanation(error)}"), file=sys.stderr)
             raise SystemExit(1) from None
 
 
@@ -46,7 +46,7 @@ def _explanation(error: Exception) -> str:
 
 def print_summary(text: str, facts: Mapping[str, Any], as_json: bool) -> None:
     """Print a result for people, or for programs."""
-    print(json.dumps(facts, indent=2, default=str) if as_json else text)
+    print(json.dumps(facts, indent=2, default=str) if as_json else printable_lines(text))
 
 
 def suggestion(wanted: str, names: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """A command's output file: checked before any slow work, and written in one step."""
 
+import io
 import os
 import sys
 import zipfile
@@ -8,7 +9,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mistwood.errors import InputError
+from mistwood.errors import InputError, printable_lines
 from mistwood.files.atomic import replacing
 
 if TYPE_CHECKING:
@@ -50,12 +51,19 @@ def write_table(frame: "pl.DataFrame", output: Path | None) -> None:
 
 
 def write_pieces(frames: "Iterable[pl.DataFrame]", output: Path | None) -> None:
-    """Write frames that have the same columns as one CSV table, each as it comes."""
+    """Write frames that have the same columns as one CSV table, each as it comes.
+
+    A terminal is shown control characters as text. A file or a pipe gets them as they are.
+    """
     from mistwood.files.csv_writer import write_csv
 
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         for position, frame in enumerate(frames):
-            write_csv(frame, file, header=not position)
+            if file.isatty():
+                write_csv(frame, shown := io.BytesIO(), header=not position)
+                file.write(printable_lines(shown.getvalue().decode()).encode())
+            else:
+                write_csv(frame, file, header=not position)
         file.flush()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mistwood.errors import printable
 from mistwood.experiments import metrics
 from mistwood.experiments.predictions import Outcomes
 
@@ -76,8 +77,8 @@ class Scorecard:
 
     def __repr__(self) -> str:
         heading = f"{self.method}, {self.n_rows:,} rows"
-        blocks = [heading, self._overall(), self._per_class(), self._matrix(), *self.notes]
-        return "\n\n".join(blocks)
+        blocks = [heading, self._overall(), self._per_class(), self._matrix()]
+        return "\n\n".join([*blocks, *map(printable, self.notes)])
 
     def _overall(self) -> str:
         lines = align(
@@ -165,5 +166,6 @@ def _count(value: float) -> str:
 
 def align(rows: Sequence[Sequence[str]]) -> list[str]:
     """Names to the left, figures to the right."""
+    rows = [[printable(cell) for cell in row] for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]

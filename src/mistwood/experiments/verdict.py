@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mistwood.errors import printable
 from mistwood.experiments.significance import Gap
 
 LEVEL = 0.05
@@ -13,12 +14,12 @@ def verdict(best: str, accuracy: float, gaps: Sequence[Gap], n_tables: int) -> s
     average = " on average" if n_tables > 1 else ""
     right = f"{accuracy:.1%} of unseen rows right{average}"
     if not gaps:
-        return f"{best} got {right}."
+        return printable(f"{best} got {right}.")
     own = [gap for gap in gaps if gap.contender == best]
     lines = [f"{best} did best, with {right}.", *(_sentence(gap, n_tables) for gap in own)]
     if 1 < n_tables < FEWEST_TABLES:
         lines.append(f"It takes at least {FEWEST_TABLES} tables to rule out luck across tables.")
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))
 
 
 def _sentence(gap: Gap, n_tables: int) -> str:

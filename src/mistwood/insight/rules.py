@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from mistwood.errors import printable
 from mistwood.experiments.folds import require_count
 from mistwood.insight.conditions import Place, places, subject_values, subjects
 from mistwood.insight.explanation import fitted_model
@@ -45,7 +46,7 @@ class Rules:
             f"(support {support:.1%}, confidence {confidence:.1%})"
             for condition, prediction, support, confidence in self.table.rows()
         ]
-        return "\n".join([*lines, "", self.note])
+        return "\n".join([*map(printable, lines), "", self.note])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
