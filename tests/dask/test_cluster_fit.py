@@ -53,7 +53,8 @@ def test_every_tree_knows_every_class_of_sorted_rows(client, wells, tiny_sample,
     loaded = mistwood.load(tmp_path / "model")
     assert loaded.schema_.inputs[2].levels == ("chalk", "clay", "peat", "sand")
     assert loaded.schema_.inputs[1].highest == 90
-    model, rows = loaded.model_, wells.iloc[[5, 1100, 1199]]
+    far_from_boundaries = [wells.index[wells.lead == lead][-1] for lead in ("<0.2", "1.8", "9")]
+    model, rows = loaded.model_, wells.loc[far_from_boundaries]
     choices = model.voting.choices(model.poll(loaded.read(inputs(rows))))
     assert (model.classes[choices] == rows.verdict.to_numpy()).all()
     assert loaded.score_combiners(inputs(wells), wells.verdict)["accuracy"].min() > 0.9

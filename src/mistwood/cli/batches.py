@@ -64,5 +64,5 @@ def _ids_digest(model: Any, rows: Labelled, counted: Array) -> IdsDigest:
     names = [name for name in model.schema_.names if name not in needed]
     if not names or not set(names) <= set(frame.columns):
         return lambda start, stop: NO_IDS
-    ids = pl.DataFrame(frame.get_column(name).cast(pl.String) for name in names).filter(counted)
+    ids = pl.DataFrame([frame.get_column(name).cast(pl.String) for name in names]).filter(counted)
     return lambda start, stop: 1 + hash_text(ids[start:stop].write_csv()) % _IDS_DIGESTS

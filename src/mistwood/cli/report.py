@@ -65,4 +65,5 @@ def _with_unread_columns(
 
     if refit and model.schema_.group is not None:
         column_named(frame, model.schema_.group, "its rows stay in one fold")
-    return X.with_columns(frame[name] for name in X.columns if name in frame.columns)
+    header = set(frame.columns)
+    return X.with_columns(frame[name] for name in X.columns if name in header)

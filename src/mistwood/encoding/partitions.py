@@ -9,7 +9,7 @@ import numpy as np
 from mistwood.cells.schema import Column, Corners
 from mistwood.encoding.cut_points import Ordered, cut_values, even_cuts, propose_cuts
 from mistwood.encoding.genetic import search_ramps
-from mistwood.errors import InputError
+from mistwood.errors import InputError, printable
 from mistwood.trees.jit import Array
 
 _NAMES = {
@@ -42,7 +42,7 @@ class Partition:
             f"  {name}: [{', '.join(map(self.column.show, corners))}]"
             for name, corners in self.sets.items()
         )
-        return "\n".join([self.column.name, *sets])
+        return "\n".join(map(printable, [self.column.name, *sets]))
 
 
 def _named(column: Column, ramps: Array) -> Partition:

@@ -20,6 +20,7 @@ from mistwood.learners.memory import Batch, Memory
 from mistwood.learners.model import Model
 from mistwood.learners.row_store import RowStore
 from mistwood.learners.training import Run
+from mistwood.threads import using_threads
 
 
 def _keeps_rows(estimator: "IncrementalClassifier") -> bool:
@@ -77,7 +78,8 @@ class IncrementalClassifier(TableClassifier):
         self._check_names(X)
         labels = read_more_labels(y, self.classes_, classes)
         known, before = labels.classes, kept.schema
-        schema, cells = grow_cells(X, before, self.columns)
+        with using_threads(self._threads()):
+            schema, cells = grow_cells(X, before, self.columns)
         recoded = recoding_needed(before, schema, kept.shapes) or len(known) > len(self.classes_)
         if recoded:
             old = kept.training().under(schema)

@@ -86,7 +86,8 @@ def compare(
         cache=cache,
         progress=progress,
     )
-    return Comparison(scores, chosen, folds)
+    sizes = [len(labels) for _, labels in tables.values()]
+    return Comparison(scores, chosen, folds, sizes[0] if len(sizes) == 1 else None)
 
 
 def damage_conditions(damage: Mapping[str, Any]) -> dict[str, Condition]:

@@ -92,9 +92,9 @@ def degrade(  # type: ignore[misc]
     schema, cells = learn_cells(X, columns)
     exact = _exact_numbers(schema.inputs, cells) if outliers or any(blurs.values()) else {}
     moved = _outliers(exact, outliers, outlier_severity, seed)
-    damaged = []
+    damaged, header = [], set(frame.columns)
     for index, column in enumerate(schema.inputs):
-        sources = [frame[name] for name in (column.name, *column.companions) if name in frame]
+        sources = [frame[name] for name in (column.name, *column.companions) if name in header]
         if index in exact and (index in moved or any(blurs.values())):
             trapezoids = _blur(_trapezoids(cells, index), exact[index], blurs, seed, index)
             if index in moved:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from mistwood.cells.table import Cells
-from mistwood.errors import InputError
+from mistwood.errors import InputError, printable_lines
 from mistwood.insight.credit import credit_batch, prior
 from mistwood.insight.remeasuring import describe_cell, worth_measuring
 from mistwood.learners.model import Model
@@ -77,7 +77,7 @@ class Explanation:
         return self.for_row() if len(self.values) == 1 else self.summary()
 
     def __repr__(self) -> str:
-        return f"Explanation of {len(self.values):,} rows\n{self._view()}"
+        return printable_lines(f"Explanation of {len(self.values):,} rows\n{self._view()}")
 
     def _repr_html_(self) -> str:
         return self._view()._repr_html_()
