@@ -15,6 +15,7 @@ from mistwood.learners.row_hashes import hash_cells
 from mistwood.trees.jit import Array, index, kernel, mix
 
 SCREENED_COLUMNS = 16  # rows that differ in these need no further look
+SAMPLED_ROOTS = 25  # × √(distinct rows) show how common a cell is
 FEW_DISTINCT_ROWS = 20  # fewer say nothing of how many there might have been
 CHANCE_MATCHES = 0.3  # distinct rows × the probability of a row, from which it recurs by chance
 LEAST_ALIKE = 3  # rows, from which to tell how a column depends on the earlier ones
@@ -77,12 +78,7 @@ def find_copies(cells: Cells, labels: Labels, weights: Array) -> tuple[Array, Ar
     """For each row the first of its copies, and its count if the weights tally honest repeats."""
     rows = np.arange(len(cells))
     is_whole = weights.min() < weights.max() <= MOST_COUNT and not (weights % 1).any()
-    first = first_equal(hash_cells(Cells(cells.values[:, :SCREENED_COLUMNS])))
-    is_screened = cells.values.shape[1] > SCREENED_COLUMNS
-    if not np.array_equal(first, rows) and (
-        is_screened or len(cells.shapes.row) or len(cells.mixtures.row)
-    ):
-        first = first_equal(hash_cells(cells))
+    first = _first_equal_rows(cells)
     if not is_whole and np.array_equal(first, rows):
         return rows, None
     is_tally = is_whole and (
@@ -92,15 +88,28 @@ def find_copies(cells: Cells, labels: Labels, weights: Array) -> tuple[Array, Ar
     is_mixed = np.bincount(first, labels.codes != labels.codes[first], len(rows)) > 0
     by_chance = is_mixed & (sizes >= MIXED_ROWS)
     distinct = np.flatnonzero(first == rows)
-    by_chance[distinct] |= _recur_by_chance(cells.values, distinct, sizes[distinct] > 1)
+    is_sampled = sizes[distinct] > 1
+    is_sampled[:: max(1, int(len(distinct) ** 0.5 / SAMPLED_ROOTS))] = True
+    sample = distinct[is_sampled]
+    by_chance[sample] |= _recur_by_chance(cells.values, sample, sizes[sample] > 1, len(distinct))
     by_chance = by_chance[first]
     is_tally = is_tally and 2 * weights[by_chance].sum() > weights.sum()
     counts = np.where(by_chance, weights, 1).astype(np.int64) if is_tally else None
     return np.where(by_chance, rows, first), counts
 
 
-def _recur_by_chance(values: Array, distinct: Array, asked: Array) -> Array:
-    """Which of the `distinct` rows fill so small a space that another draw may well equal them.
+def _first_equal_rows(cells: Cells) -> Array:
+    """Only the rows that agree with another in a few columns are compared in full."""
+    step = -(-cells.values.shape[1] // SCREENED_COLUMNS)
+    first = first_equal(hash_cells(Cells(cells.values[:, ::step])))
+    if step > 1 or len(cells.shapes.row) or len(cells.mixtures.row):
+        alike = np.flatnonzero(np.bincount(first)[first] > 1)
+        first[alike] = alike[first_equal(hash_cells(cells.take(alike)))]
+    return first
+
+
+def _recur_by_chance(values: Array, distinct: Array, asked: Array, n_distinct: int) -> Array:
+    """Of a sample of the distinct rows, those that another draw might well equal.
 
     A cell's probability is its share of the other rows, or of those that agree so far if that is
     more. Only distinct rows are looked at, so copying rows changes no verdict.
@@ -108,7 +117,7 @@ def _recur_by_chance(values: Array, distinct: Array, asked: Array) -> Array:
     count = len(distinct)
     if count < FEW_DISTINCT_ROWS:
         return np.ones(count, bool)
-    matches, alike, n_kinds = np.full(count, float(count)), np.zeros(count, np.int64), 1
+    matches, alike, n_kinds = np.full(count, float(n_distinct)), np.zeros(count, np.int64), 1
     for column in values.T:
         if n_kinds == count or matches.max(where=asked, initial=0) < CHANCE_MATCHES:
             break
