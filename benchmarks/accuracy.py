@@ -21,10 +21,10 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import mistwood
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 from mistwood.experiments.comparison import CONDITIONS, Contender
+from mistwood.experiments.comparison.significance import PairedResult, overall_means, paired_result
 from mistwood.experiments.flattening import Flatten
-from mistwood.experiments.standings import Duel, duel, overall_means
 
 OURS = "mistwood"
 BASELINE = "forest"
@@ -97,13 +97,13 @@ def best_peers(means: pl.DataFrame) -> dict[str, str]:
 def print_duels(results: pl.DataFrame, title: str, rivals: dict[str, str]) -> None:
     header = ["Condition", "Against", "Lead", "Wins", "Losses", "Wilcoxon p", "Tables lost"]
     rows = [
-        [condition, rival, *duel_cells(duel(results, condition, OURS, rival))]
+        [condition, rival, *duel_cells(paired_result(results, condition, OURS, rival))]
         for condition, rival in rivals.items()
     ]
     print_table(title, header, rows)
 
 
-def duel_cells(result: Duel) -> list[str]:
+def duel_cells(result: PairedResult) -> list[str]:
     lost = sorted((lead, table) for table, lead in result.leads.items() if lead < 0)
     tables = ", ".join(f"{table} {100 * lead:.1f}" for lead, table in lost)
     lead = f"{100 * result.mean_lead:+.2f}"

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import mistwood
 from mistwood.errors import CellError, InputNotice
-from mistwood.experiments.standings import overall_means
+from mistwood.experiments.comparison.significance import overall_means
 
 KEPLER_MEASURES = (
     *("koi_period", "koi_time0bk", "koi_impact", "koi_duration", "koi_depth"),

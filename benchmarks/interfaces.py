@@ -86,7 +86,7 @@ def one_row(arguments: argparse.Namespace) -> Rows:
 def one_text_row(arguments: argparse.Namespace) -> Rows:
     X, y = suites.load_table(arguments.data, "credit-g")
     texts = [column.name for column in X if not column.dtype.is_numeric()]
-    encoder = make_column_transformer((OrdinalEncoder(), texts), remainder="passthrough")
+    encoder = make_column_transformer((OrdinalEncoder(), texts), non_numeric="passthrough")
     peer = make_pipeline(encoder, racers.make_forest("scikit-learn"))
     frame = X.cast(dict.fromkeys(texts, pl.String)).to_pandas()
     columns = dict.fromkeys(texts, "categorical")  # Some levels look like limits.

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from mistwood import read_table
-from mistwood.cells.reading import learn_cells
+from mistwood.parsing.read import learn_cells
 
 COLUMNS = 10
 TARGETS = {"plain": 1.5, "notation": 10}

@@ -10,7 +10,7 @@ import suites
 from markdown_tables import print_table
 
 import mistwood
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 
 
 def generate(rows: int, columns: int, classes: int, levels: int) -> suites.Table:
@@ -27,8 +27,8 @@ def generate(rows: int, columns: int, classes: int, levels: int) -> suites.Table
 
 def fit_seconds(kind: str, table: suites.Table, trees: int, repeats: int) -> float:
     model, times = estimator_class(kind)(), []
-    wishes = {"n_estimators": trees, "n_jobs": 1, "random_state": 0}
-    model.set_params(**{name: wishes[name] for name in wishes.keys() & model.get_params().keys()})
+    params = {"n_estimators": trees, "n_jobs": 1, "random_state": 0}
+    model.set_params(**{name: params[name] for name in params.keys() & model.get_params().keys()})
     for _ in range(repeats):
         began = time.process_time()
         model.fit(*table)

@@ -18,10 +18,10 @@ from markdown_tables import print_table
 from threadpoolctl import threadpool_limits
 
 import mistwood
-from mistwood.encoding import features
+from mistwood.encoding.scores import encoder
 from mistwood.experiments.comparison import CONDITIONS
-from mistwood.experiments.standings import duel, overall_means
-from mistwood.learners.out_of_bag import OutOfBag
+from mistwood.experiments.comparison.significance import overall_means, paired_result
+from mistwood.learners.fuzzy_forest.learner import RampLearner
 
 Tables = dict[str, suites.Table]
 Forest = partial(mistwood.FuzzyForestClassifier, n_jobs=1)
@@ -35,14 +35,16 @@ class Step(NamedTuple):
     bypass: Callable[[], Any] = nullcontext
 
 
+def untuned(_: RampLearner, oob: Any, __: Any) -> Any:
+    return oob
+
+
 STEPS = {
-    "directions": Step("clean", {"oblique": False}),
+    "projections": Step("clean", {"oblique": False}),
     "ramps": Step("clean", {"fuzziness": 0}),
-    "completion": Step(
-        "missing", bypass=lambda: patch.object(features, "complete", lambda *_: None)
-    ),
+    "imputation": Step("missing", bypass=lambda: patch.object(encoder, "impute", lambda *_: None)),
     "tuning": Step(
-        "wrong-labels", bypass=lambda: patch.object(OutOfBag, "tuned", lambda self, *_: self)
+        "wrong-labels", bypass=lambda: patch.object(RampLearner, "tune_voting", untuned)
     ),
 }
 
@@ -56,7 +58,7 @@ def score(tables: Tables, name: str, step: Step) -> pl.DataFrame:
 
 def step_row(name: str, results: pl.DataFrame) -> list[str]:
     condition, means = STEPS[name].condition, overall_means(results)
-    result = duel(results, condition, "with", "without")
+    result = paired_result(results, condition, "with", "without")
     return [
         name,
         condition,

@@ -9,7 +9,7 @@ import suites
 from markdown_tables import print_table
 
 import mistwood
-from mistwood.experiments.standings import TIE_DIGITS, table_means
+from mistwood.experiments.comparison.significance import TIE_DIGITS, table_means
 
 Finding = tuple[str, str, bool | None]  # the claim, our figures, and whether it held if testable
 VERDICTS = {True: "yes", False: "no", None: "not testable"}

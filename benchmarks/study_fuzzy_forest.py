@@ -22,10 +22,17 @@ from studies import Finding
 from threadpoolctl import threadpool_limits
 
 from mistwood import FuzzyID3Classifier, FuzzyID3ForestClassifier
-from mistwood.experiments.comparison import Condition, Contender, score_contenders
+from mistwood.experiments.comparison import Condition, Contender
+from mistwood.experiments.comparison.runner import score_contenders
+from mistwood.experiments.comparison.significance import (
+    TIE_DIGITS,
+    friedman,
+    paired_result,
+    pairwise_tests,
+    ranking,
+    table_means,
+)
 from mistwood.experiments.flattening import Flatten
-from mistwood.experiments.significance import friedman, gaps, ranking
-from mistwood.experiments.standings import TIE_DIGITS, duel, table_means
 from mistwood.voting.combiners import COMBINERS, MEMBERSHIP
 
 OURS = FuzzyID3ForestClassifier().combiner
@@ -119,7 +126,9 @@ def against_clean(results: pl.DataFrame, title: str) -> pl.DataFrame:
     for name in means.columns[2:]:
         clean, damaged = means["clean"], means[name]
         loss, rise = (1 - damaged / clean).mean(), (1 - damaged.mean()) / (1 - clean).mean() - 1
-        rows.append((name, damaged.mean(), loss, rise, duel(own, "all", name, "clean").p_value))
+        rows.append(
+            (name, damaged.mean(), loss, rise, paired_result(own, "all", name, "clean").p_value)
+        )
     header = ["Damage", "Accuracy", "Relative loss", "Relative rise in error", "Wilcoxon p"]
     lines = [[n, f"{a:.2%}", f"{lo:.1%}", f"{r:+.1%}", f"{p:.2g}"] for n, a, lo, r, p in rows]
     print_table(f"{title} (clean: {means['clean'].mean():.2%})", header, lines)
@@ -162,7 +171,7 @@ def combiner_findings(results: pl.DataFrame) -> list[Finding]:
     pooled = results.with_columns(
         contender=family.otherwise(pl.lit("weighted")), condition=pl.lit("all")
     )
-    lead = duel(pooled, "all", "weighted", "unweighted")
+    lead = paired_result(pooled, "all", "weighted", "unweighted")
     accuracy, case = pl.col("accuracy").round(TIE_DIGITS), ["condition", "table"]
     winners = table_means(results).filter(accuracy == accuracy.max().over(case))
     wins = winners.group_by(case).agg(pl.col("contender").is_in(USING_MU).mean())["contender"]
@@ -184,7 +193,7 @@ def combiner_findings(results: pl.DataFrame) -> list[Finding]:
 def beats_rivals(results: pl.DataFrame, title: str, folds: int) -> Finding:
     """It holds if the forest has the best mean rank and Friedman's test is significant."""
     ranks, p_value = ranking(results), friedman(results)
-    pairs = [gap for gap in gaps(results, folds) if OURS in (gap.contender, gap.rival)]
+    pairs = [gap for gap in pairwise_tests(results, folds) if OURS in (gap.contender, gap.rival)]
     adjusted = {gap.rival if gap.contender == OURS else gap.contender: gap.p_ranks for gap in pairs}
     rows = [
         [name, f"{accuracy:.2%}", f"{rank:.2f}", _p(adjusted.get(name))]

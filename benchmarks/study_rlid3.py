@@ -14,8 +14,9 @@ from sklearn.base import BaseEstimator, clone
 from studies import Finding
 
 from mistwood import RLID3Classifier, RLID3EnsembleClassifier
-from mistwood.experiments.comparison import CONDITIONS, Contender, score_contenders
-from mistwood.experiments.standings import duel
+from mistwood.experiments.comparison import CONDITIONS, Contender
+from mistwood.experiments.comparison.runner import score_contenders
+from mistwood.experiments.comparison.significance import paired_result
 
 STAGES = {"40%": 4 / 9, "+30%": 7 / 9, "+20%": 1.0}  # each one's end, in the training rows
 MEMBERS = ["member 1", "member 2", "member 3"]
@@ -85,8 +86,8 @@ def ensemble_finding(results: pl.DataFrame) -> Finding:
     is_worse = pl.col("ensemble") < pl.max_horizontal(MEMBERS)
     splits, means = by_split(results), studies.by_table(results)
     worse = len(splits.filter(is_worse))
-    duels = [duel(results, "clean", "ensemble", member) for member in MEMBERS]
-    leads = ", ".join(f"{100 * each.mean_lead:+.2f} (p = {each.p_value:.2g})" for each in duels)
+    paired = [paired_result(results, "clean", "ensemble", member) for member in MEMBERS]
+    leads = ", ".join(f"{100 * each.mean_lead:+.2f} (p = {each.p_value:.2g})" for each in paired)
     figures = (
         f"Behind its best member in {worse} of {len(splits)} splits and in the mean of "
         f"{len(means.filter(is_worse))} of {len(means)} tables. Lead over each in points: {leads}"

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import mistwood
-from mistwood.cells.columns_file import columns_toml
 from mistwood.cli import main
 from mistwood.cli.compiling import NOTICE
+from mistwood.parsing.inference.columns_file import columns_toml
 
 
 class Outcome(NamedTuple):

@@ -54,10 +54,12 @@ def stump(*shares):
     """One multiway test on feature 0. Each leaf weighs 1, and has one of `shares` for class 0."""
     count, leaves = len(shares), [(share, 1 - share) for share in shares]
     weights = [np.sum(leaves, axis=0), *leaves]
-    nodes, tests = np.zeros(count + 2, layout.NODE), np.zeros(1, layout.TEST)
-    nodes["test"][1:], nodes["depth"][1:-1] = layout.LEAF, 1
-    nodes["first_tally"], nodes["weight"][:-1] = 2 * np.arange(count + 2), np.sum(weights, axis=1)
-    tests["kind"], tests["child"], tests["stop_branch"] = layout.MULTIWAY, 1, count
-    tallies = np.array([tally for node in weights for tally in enumerate(node)], layout.TALLY)
+    nodes, splits = np.zeros(count + 2, layout.NODE), np.zeros(1, layout.SPLIT)
+    nodes["split"][1:], nodes["depth"][1:-1] = layout.LEAF, 1
+    nodes["first_count"], nodes["weight"][:-1] = 2 * np.arange(count + 2), np.sum(weights, axis=1)
+    splits["kind"], splits["child"], splits["stop_branch"] = layout.MULTIWAY, 1, count
+    class_counts = np.array(
+        [tally for node in weights for tally in enumerate(node)], layout.CLASS_WEIGHT
+    )
     branches = np.array([(level, level) for level in range(count)], layout.BRANCH)
-    return layout.Tree(nodes, tests, tallies, branches)
+    return layout.Tree(nodes, splits, class_counts, branches)

@@ -9,7 +9,7 @@ import pytest
 from example_tables import lab_table
 
 from mistwood import FuzzyForestClassifier, InputError, InputNotice
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
 

@@ -12,7 +12,7 @@ import pytest
 
 import mistwood
 from mistwood.threads import run_all
-from mistwood.trees.building import HALT, LONG_ITEMS, Builder
+from mistwood.trees.builder import LONG_ITEMS, STOP, Builder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -106,14 +106,14 @@ def test_two_updates_at_once_lose_neither_batch():
     children = [start("update", "m", name, prelude=slow_save) for name in ("a.csv", "b.csv")]
     errors = [child.communicate()[1] for child in children]
     assert [child.returncode for child in children] == [0, 0], errors
-    assert len(mistwood.load("m").model_.memory.rows) == 300
+    assert len(mistwood.load("m").model_.state.rows) == 300
 
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_reaches_a_tree_that_is_still_growing(threads):
-    def grow_until_halted(site):
+    def grow_until_halted(buffers):
         deadline = time.monotonic() + 10
-        while not site.used[HALT] and time.monotonic() < deadline:
+        while not buffers.signal[STOP] and time.monotonic() < deadline:
             time.sleep(0.01)
         return True
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 
 from mistwood.errors import CellError, InputError, InputNotice
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 
 
 @pytest.fixture(params=KINDS)

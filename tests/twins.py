@@ -9,13 +9,13 @@ RAMP, SUBSET, MULTIWAY = 0, 1, 2
 
 def levels_of(features, feature, row):
     """A categorical cell as {level: share}, or None if it is missing."""
-    code, blends = int(features.centre[feature, row]), features.blends
+    code, mixture_index = int(features.centre[feature, row]), features.mixture_index
     if code >= -1:
         second = float(features.centre[feature, row]) - code
         shares = {code: 1 - second, code + 1: second} if second else {code: 1.0}
         return shares if code >= 0 else None
-    items = range(blends.start[-2 - code], blends.start[-1 - code])
-    return {int(blends.level[item]): float(blends.share[item]) for item in items}
+    items = range(mixture_index.start[-2 - code], mixture_index.start[-1 - code])
+    return {int(mixture_index.level[item]): float(mixture_index.share[item]) for item in items}
 
 
 def memberships(features, feature, row):
@@ -46,8 +46,8 @@ def second_share(tree, test, features, row):
 
 def class_shares(tree, node, n_classes):
     shares = np.zeros(n_classes)
-    first, stop = tree.nodes["first_tally"][node : node + 2]
-    for label, weight in tree.tallies[first:stop].tolist():
+    first, stop = tree.nodes["first_count"][node : node + 2]
+    for label, weight in tree.class_counts[first:stop].tolist():
         shares[label] = weight
     return shares / shares.sum()
 
@@ -55,9 +55,9 @@ def class_shares(tree, node, n_classes):
 def paths(tree, features, row, path=(0,), degree=1.0):
     """Every (nodes from the root, degree) that a row reaches."""
     node = tree.nodes[path[-1]]
-    if node["test"] < 0:
+    if node["split"] < 0:
         return [(path, degree)]
-    test = tree.tests[node["test"]]
+    test = tree.splits[node["split"]]
     if test["kind"] == MULTIWAY:
         children = dict(tree.branches[test["first_branch"] : test["stop_branch"]].tolist())
         found = []
@@ -154,9 +154,9 @@ def id3(items, features, unused, lookahead=False):
 
 def nested(tree, node=0):
     """A grown tree in the form that `id3` gives."""
-    if tree.nodes["test"][node] < 0:
+    if tree.nodes["split"][node] < 0:
         return ()
-    test = tree.tests[tree.nodes["test"][node]]
+    test = tree.splits[tree.nodes["split"][node]]
     branches = tree.branches[test["first_branch"] : test["stop_branch"]].tolist()
     return test["feature"], {
         level: nested(tree, test["child"] + child) for level, child in branches

@@ -12,25 +12,24 @@ _HOMES = {
     "InputNotice": "errors",
     "RLID3Classifier": "estimators.rlid3",
     "RLID3EnsembleClassifier": "estimators.rlid3",
-    "compare": "experiments.contest",
-    "degrade": "experiments.damage",
+    "compare": "experiments.comparison.compare",
+    "degrade": "experiments.damage.degrade",
     "doubtful_rows": "insight.importance",
     "explain": "insight.explanation",
     "permutation_importance": "insight.importance",
     "rules": "insight.rules",
-    "evaluate": "experiments.evaluation",
-    "inspect": "cells.inspection",
-    "load": "files.model_file",
-    "read_table": "files.tables",
+    "evaluate": "experiments.evaluation.evaluate",
+    "inspect": "parsing.inspection",
+    "load": "files.models.archive",
+    "read_table": "files.tables.read",
     "report": "reporting.page",
-    "save": "files.model_file",
+    "save": "files.models.archive",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from mistwood import dask as dask
     from mistwood import plot as plot
-    from mistwood.cells.inspection import inspect as inspect
     from mistwood.errors import InputError as InputError
     from mistwood.errors import InputNotice as InputNotice
     from mistwood.estimators.fuzzy_forest import FuzzyForestClassifier as FuzzyForestClassifier
@@ -38,16 +37,17 @@ if TYPE_CHECKING:
     from mistwood.estimators.fuzzy_id3 import FuzzyID3ForestClassifier as FuzzyID3ForestClassifier
     from mistwood.estimators.rlid3 import RLID3Classifier as RLID3Classifier
     from mistwood.estimators.rlid3 import RLID3EnsembleClassifier as RLID3EnsembleClassifier
-    from mistwood.experiments.contest import compare as compare
-    from mistwood.experiments.damage import degrade as degrade
-    from mistwood.experiments.evaluation import evaluate as evaluate
-    from mistwood.files.model_file import load as load
-    from mistwood.files.model_file import save as save
-    from mistwood.files.tables import read_table as read_table
+    from mistwood.experiments.comparison.compare import compare as compare
+    from mistwood.experiments.damage.degrade import degrade as degrade
+    from mistwood.experiments.evaluation.evaluate import evaluate as evaluate
+    from mistwood.files.models.archive import load as load
+    from mistwood.files.models.archive import save as save
+    from mistwood.files.tables.read import read_table as read_table
     from mistwood.insight.explanation import explain as explain
     from mistwood.insight.importance import doubtful_rows as doubtful_rows
     from mistwood.insight.importance import permutation_importance as permutation_importance
     from mistwood.insight.rules import rules as rules
+    from mistwood.parsing.inspection import inspect as inspect
     from mistwood.reporting.page import report as report
 
 

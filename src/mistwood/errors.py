@@ -2,6 +2,9 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import Any
 
 # What a terminal obeys, what ends a line, and what reorders the text after it.
@@ -57,3 +60,22 @@ def within(place: str, error: InputError) -> InputError:
 def notify(message: str) -> None:
     """Tell the user of a decision. The command line prints these to standard error."""
     warnings.warn(printable_lines(message), InputNotice, stacklevel=2)
+
+
+def suggestion(wanted: str, names: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the likely one, or else what there is."""
+    names = list(names)
+    by_lower_case = {name.lower(): name for name in names}
+    if close := get_close_matches(wanted.lower(), by_lower_case, n=1, cutoff=0.75):
+        return f"did you mean {by_lower_case[close[0]]!r}?"
+    more = ", ..." if len(names) > 12 else ""
+    return f"there are {', '.join(map(repr, names[:12]))}{more}"
+
+
+@contextmanager
+def renumbering_rows(rows: Any) -> Iterator[None]:
+    """For work on some `rows` of a table: an error names its row in the whole."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(int(rows[error.row]), error.column, error.value, error.problem) from None

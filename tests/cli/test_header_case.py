@@ -1,4 +1,4 @@
-from mistwood.cli.data import spellings
+from mistwood.parsing.frames.matching import header_spellings
 
 
 def test_a_header_in_another_letter_case_gives_the_same_results(run, wells):
@@ -10,5 +10,5 @@ def test_a_header_in_another_letter_case_gives_the_same_results(run, wells):
 
 
 def test_case_is_kept_where_it_tells_columns_apart():
-    found = spellings(["t", "T", "ph", "na"], ["T", "PH", "Ph", "Na"])
+    found = header_spellings(["t", "T", "ph", "na"], ["T", "PH", "Ph", "Na"])
     assert found == {"t": "t", "T": "T", "ph": "ph", "na": "Na"}

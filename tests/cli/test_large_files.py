@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from mistwood.cli.compiling import NOTICE, compilation_notice
-from mistwood.files import tables
+from mistwood.files.tables import read
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def model(run, wells):
 def test_pieces_give_the_same_answers_and_one_notice(run, wells, model, monkeypatch):
     wells.with_columns(pl.col("soil").replace("sand", "peat")).write_csv("new.csv")
     whole = run("predict", model, "new.csv", "--id", "sample")
-    monkeypatch.setattr(tables, "PIECE_BYTES", 200)
+    monkeypatch.setattr(read, "PIECE_BYTES", 200)
     pieces = run("predict", model, "new.csv", "--id", "sample")
     assert (pieces.status, pieces.out) == (0, whole.out)
     assert pieces.err.count("not seen in training") == 1
@@ -28,7 +28,7 @@ def test_pieces_give_the_same_answers_and_one_notice(run, wells, model, monkeypa
 def test_a_late_bad_cell_names_its_line_and_spares_the_output(run, wells, model, monkeypatch):
     Path("new.csv").write_text(wells.write_csv() + "0060,1.0,deep,clay,safe\n")
     Path("out.csv").write_text("old")
-    monkeypatch.setattr(tables, "PIECE_BYTES", 200)
+    monkeypatch.setattr(read, "PIECE_BYTES", 200)
     assert "line 62, column 'depth'" in run("predict", model, "new.csv", "-o", "out.csv").err
     assert Path("out.csv").read_text() == "old"
 

@@ -9,10 +9,10 @@ import pytest
 import typer.core
 
 import mistwood
-from mistwood.cells.reading import learn_cells
-from mistwood.cli.data import columns_of
 from mistwood.cli.output import write_table
 from mistwood.errors import notify
+from mistwood.parsing.frames.matching import match_columns
+from mistwood.parsing.read import learn_cells
 
 CODES = "\x1b[2J\x07\x9b\u202e"
 SHOWN = r"\x1b[2J\x07\x9b\u202e"
@@ -94,5 +94,5 @@ def test_a_pattern_is_left_as_typed_on_windows(table, monkeypatch, capsys):
 def test_a_group_column_is_passed_on_if_the_file_has_it():
     frame = pl.DataFrame({"site": ["a", "b"] * 5, "x": np.linspace(0, 1, 10)})
     schema, _ = learn_cells(frame, {"site": "group"})
-    assert columns_of(schema, frame.rename({"site": "Site"})).equals(frame)
-    assert columns_of(schema, frame.drop("site"))["site"].null_count() == 10
+    assert match_columns(frame.rename({"site": "Site"}), schema).equals(frame)
+    assert match_columns(frame.drop("site"), schema)["site"].null_count() == 10

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import mistwood
+from mistwood.cli.commands.update import update
 from mistwood.cli.options import Reading
-from mistwood.cli.update import update
 
 pytestmark = pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
 TRAIN = ("train", "first.csv", "-o", "m", "--ignore", "sample")
@@ -83,7 +83,7 @@ def test_two_updates_at_once_lose_neither_batch(wells, feed, monkeypatch):
     wells[50:].write_csv("b.csv")
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(partial(update, reading=Reading()), [Path("m")] * 2, ["a.csv", "b.csv"]))
-    assert len(mistwood.load("m").model_.memory.rows) == 60
+    assert len(mistwood.load("m").model_.state.rows) == 60
 
 
 def test_what_a_model_cannot_do_is_refused_by_name(run, feed):

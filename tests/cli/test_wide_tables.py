@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 
 import mistwood
-from mistwood.cells.reading import learn_cells
-from mistwood.cli.data import columns_of
-from mistwood.files import tables
+from mistwood.files.tables import read
+from mistwood.parsing.frames.matching import match_columns
+from mistwood.parsing.read import learn_cells
 
 ROWS = 12
 widths = pytest.mark.parametrize("width", [999, 1001, 3000])
@@ -56,8 +56,8 @@ def test_every_reader_keeps_the_table(tmp_path, width, suffix):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_pieces_keep_the_table(tmp_path, monkeypatch, width, suffix):
     frame = wide_table(width)
-    monkeypatch.setattr(tables, "PIECE_BYTES", 30 * width)
-    pieces = [each.frame for each in tables.read_pieces(write(frame, tmp_path / f"t.{suffix}"))]
+    monkeypatch.setattr(read, "PIECE_BYTES", 30 * width)
+    pieces = [each.frame for each in read.read_pieces(write(frame, tmp_path / f"t.{suffix}"))]
     assert len(pieces) > 1
     assert_same(pl.concat(pieces), frame)
 
@@ -105,7 +105,7 @@ def test_time_grows_in_step_with_the_columns():
         times = []
         for _ in range(3):
             began = time.process_time()
-            columns_of(schema, frame)
+            match_columns(frame, schema)
             times.append(time.process_time() - began)
         return min(times)
 

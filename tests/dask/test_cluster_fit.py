@@ -10,7 +10,7 @@ from joblib import parallel_config
 
 import mistwood
 from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError, InputNotice
-from mistwood.dask import fit, predict, predict_proba, sizes, survey
+from mistwood.dask import fit, predict, predict_proba, scan, sizes
 from mistwood.dask.connection import local_cluster
 
 SHARD = 300  # rows, a quarter of the wells
@@ -31,7 +31,7 @@ def sharded(table, model=None, **options):
 
 @pytest.fixture
 def tiny_sample(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_CELLS", 150)
+    monkeypatch.setattr(scan, "SAMPLE_CELLS", 150)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_every_tree_knows_every_class_of_sorted_rows(client, wells, tiny_sample,
     assert loaded.schema_.inputs[1].highest == 90
     far_from_boundaries = [wells.index[wells.lead == lead][-1] for lead in ("<0.2", "1.8", "9")]
     model, rows = loaded.model_, wells.loc[far_from_boundaries]
-    choices = model.voting.choices(model.poll(loaded.read(inputs(rows))))
+    choices = model.output.choices(model.encode_batch(loaded.read(inputs(rows))))
     assert (model.classes[choices] == rows.verdict.to_numpy()).all()
     assert loaded.score_combiners(inputs(wells), wells.verdict)["accuracy"].min() > 0.9
 
@@ -101,16 +101,16 @@ def test_weights_and_empty_partitions(client, wells):
 
 def test_predictions_are_lazy_and_equal_local_ones(client, wells):
     model, frame = forest().fit(inputs(wells), wells.verdict), dd.from_pandas(wells, npartitions=4)
-    chances = predict_proba(model, frame)
-    assert isinstance(chances, dd.DataFrame)
+    proba = predict_proba(model, frame)
+    assert isinstance(proba, dd.DataFrame)
     expected = pd.DataFrame(model.predict_proba(inputs(wells)), columns=model.classes_.tolist())
-    pd.testing.assert_frame_equal(chances.compute(), expected, atol=1e-6)
+    pd.testing.assert_frame_equal(proba.compute(), expected, atol=1e-6)
     assert predict(model, frame).compute().tolist() == model.predict(inputs(wells)).tolist()
 
 
 @pytest.mark.parametrize("sample_cells", [150, 10**6])
 def test_a_bad_cell_is_placed(client, wells, monkeypatch, sample_cells):
-    monkeypatch.setattr(survey, "SAMPLE_CELLS", sample_cells)
+    monkeypatch.setattr(scan, "SAMPLE_CELLS", sample_cells)
     wells.loc[250, "lead"] = "[5, 1]"
     with pytest.raises(InputError, match=r"^a.csv, partition 1, row 11, column 'lead': '\[5, 1\]'"):
         sharded(wells.assign(path="a.csv"), origin="path")

@@ -12,10 +12,10 @@ import mistwood
 from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError
 from mistwood.cells.table import Cells
 from mistwood.dask import fit, predict, sizes
-from mistwood.dask.dealing import plan_loads
+from mistwood.dask.routing import plan_row_ranges
 from mistwood.trees.layout import LEAF, Forest
-from mistwood.trees.trunks import cut_trunk, find_buckets
-from mistwood.voting.poll import Poll
+from mistwood.trees.sharding.trunks import cut_trunk, find_buckets
+from mistwood.voting.batch import EncodedBatch
 
 FORESTS = [FuzzyForestClassifier, FuzzyID3ForestClassifier]
 
@@ -36,10 +36,10 @@ def score(model, table):
 
 
 def paths(tree, node=0, tested=()):
-    if tree.nodes[node]["test"] == LEAF:
+    if tree.nodes[node]["split"] == LEAF:
         yield tested
     for child in tree.children(node):
-        yield from paths(tree, child, (*tested, tree.test_of(node)["feature"]))
+        yield from paths(tree, child, (*tested, tree.split_of(node)["feature"]))
 
 
 @pytest.mark.parametrize("kind", FORESTS)
@@ -57,13 +57,13 @@ def test_shards_are_as_good_as_the_whole_and_better_than_one_shard(kind):
 def test_grafted_trees_add_up_and_survive_the_file(kind, wells, tmp_path):
     table = wells.rename(columns={"verdict": "y"})
     model = sharded(kind(4, all_combiners=True, random_state=0), table, 150)
-    for tree in model.model_.forest.trees:
-        for node in np.flatnonzero(tree.nodes["test"] != LEAF):
+    for tree in model.model_.ensemble.trees:
+        for node in np.flatnonzero(tree.nodes["split"] != LEAF):
             below = sum(tree.class_weights(child, 3) for child in tree.children(node))
             np.testing.assert_allclose(below, tree.class_weights(node, 3), rtol=1e-4)
     mistwood.save(model, tmp_path / "model")
     loaded = mistwood.load(tmp_path / "model").model_
-    for tree, copy in zip(model.model_.forest.trees, loaded.forest.trees, strict=True):
+    for tree, copy in zip(model.model_.ensemble.trees, loaded.ensemble.trees, strict=True):
         for own, other in zip(tree, copy, strict=True):
             np.testing.assert_array_equal(own, other)
 
@@ -72,25 +72,25 @@ def test_every_row_reaches_every_tree():
     table = curved(3000).assign(y=lambda rows: np.arange(len(rows)) % 2)  # so nothing is thinned
     for tree in sharded(
         FuzzyID3ForestClassifier(4, random_state=0), table, 2900
-    ).model_.forest.trees:
+    ).model_.ensemble.trees:
         assert tree.nodes[0]["weight"] == pytest.approx(3000, rel=0.02)
 
 
 def test_depth_counts_from_the_trunks_root_and_id3_uses_a_column_once():
     table = curved(4000)
-    assert sharded(FuzzyForestClassifier(4, max_depth=6), table).model_.forest.depth == 6
-    for tree in sharded(FuzzyID3ForestClassifier(4, random_state=0), table).model_.forest.trees:
+    assert sharded(FuzzyForestClassifier(4, max_depth=6), table).model_.ensemble.depth == 6
+    for tree in sharded(FuzzyID3ForestClassifier(4, random_state=0), table).model_.ensemble.trees:
         assert all(len(set(path)) == len(path) for path in paths(tree))
 
 
 @pytest.mark.parametrize("broadcast_loads", [0, 99], ids=["shuffle", "broadcast"])
 def test_a_pure_region_is_thinned_but_keeps_its_weight_and_rare_class(monkeypatch, broadcast_loads):
-    monkeypatch.setattr(sizes, "BROADCAST_LOADS", broadcast_loads)
+    monkeypatch.setattr(sizes, "BROADCAST_RANGES", broadcast_loads)
     x = np.random.default_rng(0).uniform(size=20_000)
     x[-12:] = np.linspace(5, 6, 12)
     table = pd.DataFrame({"x": x, "y": 1 * (x > 1)})
     model = sharded(FuzzyForestClassifier(6, random_state=0), table, 1000)
-    for tree in model.model_.forest.trees:
+    for tree in model.model_.ensemble.trees:
         np.testing.assert_allclose(tree.class_weights(0, 2) / 0.65, [19_988, 12], rtol=0.1)
     assert model.predict(pd.DataFrame({"x": [0.5, 0.99, 5.5]})).tolist() == [0, 0, 1]
 
@@ -120,7 +120,7 @@ def test_weights_count_in_every_bucket():
     table = curved(4000)
     table["w"] = np.where(table.y == 1, 3e-6, 1e-6)
     model = sharded(FuzzyForestClassifier(3, class_weight={0: 6, 1: 1}), table, 1000, weight="w")
-    low, high = model.model_.forest.trees[0].class_weights(0, 2)
+    low, high = model.model_.ensemble.trees[0].class_weights(0, 2)
     assert low / high == pytest.approx(2 * (table.y == 0).sum() / (table.y == 1).sum(), rel=0.1)
 
 
@@ -128,11 +128,11 @@ def test_weights_count_in_every_bucket():
 def test_blank_rows_are_dealt_by_their_memberships(kind):
     table = curved(2000)
     model = kind(1, max_depth=1, random_state=0).fit(table[["x0"]], table.y).model_
-    [tree], blanks = model.forest.trees, Cells(np.full((8000, 1), np.nan))
+    [tree], blanks = model.ensemble.trees, Cells(np.full((8000, 1), np.nan))
     trunk = cut_trunk(tree, np.ones(2), 100, model.encoder.n_levels).tree
     buckets = np.empty((len(blanks), 1), np.int32)
-    Poll(Forest((trunk,)), model.encoder.encode(blanks), 1, 1).run(find_buckets, 7, buckets)
-    share, count = trunk.tests[0]["share"], len(trunk.children(0))
+    EncodedBatch(Forest((trunk,)), model.encoder.encode(blanks), 1, 1).run(find_buckets, 7, buckets)
+    share, count = trunk.splits[0]["share"], len(trunk.children(0))
     expected = [1 - share, share] if kind is FuzzyForestClassifier else [1 / count] * count
     np.testing.assert_allclose(np.bincount(buckets[:, 0])[1:] / len(blanks), expected, atol=0.02)
 
@@ -141,7 +141,7 @@ def test_blank_rows_are_dealt_by_their_memberships(kind):
 @given(st.lists(st.integers(0, 50), max_size=12), st.integers(1, 40))
 def test_loads_cover_each_row_once(part_rows, most):
     part_of = np.repeat(np.arange(len(part_rows)), part_rows)
-    loads = plan_loads(np.array(part_rows, int), most)
+    loads = plan_row_ranges(np.array(part_rows, int), most)
     assert [row for load in loads for row in range(load.start, load.stop)] == list(
         range(len(part_of))
     )

@@ -5,8 +5,8 @@ import pytest
 from example_tables import lab_table
 
 from mistwood import FuzzyForestClassifier, FuzzyID3ForestClassifier, InputError, InputNotice
-from mistwood.cells.labels import read_labels
-from mistwood.learners.out_of_bag import _draw_tuning_rows
+from mistwood.learners.fuzzy_forest.vote_tuning import _draw_tuning_rows
+from mistwood.parsing.targets.read import read_labels
 
 both = pytest.mark.parametrize("forest", [FuzzyForestClassifier, FuzzyID3ForestClassifier])
 
@@ -52,7 +52,7 @@ def test_a_trees_error_is_that_of_its_soft_vote_on_the_rows_it_left_out():
         left_out = np.flatnonzero(~np.isnan(forest.fit(X, y).oob_decision_function_[:, 0]))
     assert len(left_out) == pytest.approx(200 / np.e, abs=15)
     accuracy = forest.set_params(combiner="soft").score(X[left_out], y[left_out])
-    assert forest.model_.voting.errors[0] == pytest.approx(1 - accuracy)
+    assert forest.model_.output.errors[0] == pytest.approx(1 - accuracy)
 
 
 def test_weighted_combiners_score_coin_flips_at_chance_out_of_bag():
@@ -85,8 +85,8 @@ def test_regrowing_gives_what_fit_gives(forest):
 def test_a_small_batch_regrows_a_few_trees_and_is_scored_first(forest):
     X, y = lab_table(1020)
     model = forest(50, incremental=True, random_state=0).fit(X[:1000], y[:1000])
-    before, accuracy = model.model_.forest.trees, model.score(X[1000:], y[1000:])
-    after = model.partial_fit(X[1000:], y[1000:], score=True).model_.forest.trees
+    before, accuracy = model.model_.ensemble.trees, model.score(X[1000:], y[1000:])
+    after = model.partial_fit(X[1000:], y[1000:], score=True).model_.ensemble.trees
     assert 3 <= sum(old is not new for old, new in zip(before, after, strict=True)) <= 8
     assert model.history_.rows() == [(20, pytest.approx(accuracy))]
 
@@ -106,7 +106,7 @@ def test_a_window_follows_a_reversal_and_keeps_only_its_rows(forest):
     model = feed(forest(10, incremental=True, window=1000, random_state=0), X, y, 50)
     accuracy = model.history_["accuracy"]
     assert (accuracy[39] < 0.2, accuracy[-6:].min() > 0.85) == (True, True)
-    np.testing.assert_array_equal(model.model_.memory.rows.numbers, X[1500:])
+    np.testing.assert_array_equal(model.model_.state.rows.numbers, X[1500:])
 
 
 def test_the_few_telling_columns_of_a_wide_table_are_found_without_flattering_the_score():

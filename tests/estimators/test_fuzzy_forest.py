@@ -21,11 +21,11 @@ def column(values):
 def test_a_seed_gives_the_same_bits_for_any_threads_and_any_batch():
     X, y = lab_table(9000, n_classes=3)
     one, three = (forest(6, n_jobs=n_jobs, oob_score=True).fit(X, y) for n_jobs in (1, 3))
-    chances = one.predict_proba(X)
-    np.testing.assert_array_equal(three.predict_proba(X), chances)
+    proba = one.predict_proba(X)
+    np.testing.assert_array_equal(three.predict_proba(X), proba)
     np.testing.assert_array_equal(three.oob_decision_function_, one.oob_decision_function_)
     for row in range(30):
-        np.testing.assert_array_equal(one.predict_proba(X[row])[0], chances[row])
+        np.testing.assert_array_equal(one.predict_proba(X[row])[0], proba[row])
 
 
 def test_every_kind_of_table_gives_the_same_model():
@@ -120,8 +120,8 @@ def test_coin_flips_score_at_chance_out_of_bag(n_estimators, n_columns):
 
 def test_limits_on_the_trees_hold():
     X, y = lab_table(400)
-    assert forest(max_depth=3).fit(X, y).model_.forest.depth == 3
-    for tree in forest(min_weight_fraction_leaf=0.1).fit(X, y).model_.forest.trees:
+    assert forest(max_depth=3).fit(X, y).model_.ensemble.depth == 3
+    for tree in forest(min_weight_fraction_leaf=0.1).fit(X, y).model_.ensemble.trees:
         assert tree.nodes["weight"][:-1].min() >= 0.1 * tree.nodes["weight"][0] - 1e-3
 
 
@@ -151,7 +151,7 @@ def test_the_width_of_a_cell_is_evidence_only_where_it_tells_the_class():
     ]
     X = pl.DataFrame({"idle": cells[0], "telling": cells[1]})
     model = forest().fit(X[:200], y[:200])
-    assert model.model_.encoder.evidence.column.tolist() == [1]
+    assert model.model_.encoder.indicators.column.tolist() == [1]
     assert model.score(X[200:], y[200:]) == 1
 
 

@@ -8,7 +8,7 @@ import pytest
 from example_tables import lab_table
 
 import mistwood
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 
 pytestmark = pytest.mark.filterwarnings("ignore::mistwood.InputNotice")
 
@@ -49,7 +49,7 @@ def test_a_bad_batch_changes_nothing(model, fault):
     with pytest.raises(ValueError, match="7.2x|cannot be a class|ph|sample_weight"):  # noqa: RUF043
         model.partial_fit(*batch)
     assert model.model_ is before
-    assert len(before.memory.rows) == 100
+    assert len(before.state.rows) == 100
 
 
 def test_one_row_then_new_levels_classes_and_a_column_that_was_blank(model):

@@ -14,7 +14,7 @@ ARRAYS = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
 
 @pytest.mark.parametrize("kind", [FuzzyForestClassifier, FuzzyID3ForestClassifier])
 def test_predictions_and_windowed_updates_do_not_grow_memory(kind, monkeypatch):
-    monkeypatch.setattr("mistwood.learners.ledger.RECENT_BATCHES", 20)
+    monkeypatch.setattr("mistwood.model.ledger.RECENT_BATCHES", 20)
     X, y = lab_table(200)
     model = kind(3, incremental=True, window=100, n_jobs=1, random_state=0).fit(X, y)
 

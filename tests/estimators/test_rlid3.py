@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 import mistwood
 from mistwood import RLID3Classifier, RLID3EnsembleClassifier
-from mistwood.learners import rlid3_members
+from mistwood.learners.rlid3 import members as rlid3_members
 
 seeds = st.integers(0, 9999)
 
 
 def tree_bytes(model):
-    return [part.tobytes() for tree in model.model_.forest.trees for part in tree]
+    return [part.tobytes() for tree in model.model_.ensemble.trees for part in tree]
 
 
 @settings(max_examples=12, deadline=None, derandomize=True)
@@ -29,7 +29,7 @@ def test_the_tree_is_that_of_the_definition(seed, lookahead):
     features = fitted.model_.encoder.encode(fitted.read(X))
     items = [(row, label, 1) for row, label in enumerate(y)]
     expected = twins.id3(items, features, range(4), lookahead)
-    assert twins.nested(fitted.model_.forest.trees[0]) == expected
+    assert twins.nested(fitted.model_.ensemble.trees[0]) == expected
 
 
 @pytest.mark.filterwarnings("ignore::mistwood.InputNotice")
@@ -105,7 +105,7 @@ def test_members_are_weighted_on_their_own_first_tenth_and_learn_every_increment
     X, y = nominal_table(400, 3)
     ensemble = RLID3EnsembleClassifier(incremental=True, random_state=0).fit(X[:200], y[:200])
     matrix = ensemble.partial_fit(X[200:], y[200:]).weight_matrix(X)
-    for member, held in enumerate(map(np.flatnonzero, ensemble.model_.memory.held_out)):
+    for member, held in enumerate(map(np.flatnonzero, ensemble.model_.state.held_out)):
         assert (len(held), held.max() < 200) == (20, True)
         own = np.setdiff1d(np.arange(400), held)
         answers = RLID3Classifier().fit(X[own], y[own]).predict(X)
@@ -137,8 +137,8 @@ def test_ctrl_c_stops_a_look_ahead_and_leaves_the_model():
     X, y = rng.integers(2, size=(40_000, 150)), rng.integers(2, size=40_000)
     tree = RLID3Classifier(incremental=True).fit(X[:50], y[:50])
     tree.partial_fit(X[50:60], y[50:60]).predict(X[:1])  # fills what the schema caches
-    before = pickle.dumps(tree.model_.memory.rows), tree_bytes(tree)
+    before = pickle.dumps(tree.model_.state.rows), tree_bytes(tree)
     threading.Timer(1.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         tree.partial_fit(X, y)
-    assert (pickle.dumps(tree.model_.memory.rows), tree_bytes(tree)) == before
+    assert (pickle.dumps(tree.model_.state.rows), tree_bytes(tree)) == before

@@ -6,7 +6,7 @@ from sklearn.datasets import load_breast_cancer
 
 import mistwood
 from mistwood import FuzzyForestClassifier, FuzzyID3Classifier, RLID3Classifier, explain
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 from mistwood.voting.combiners import COMBINERS
 
 

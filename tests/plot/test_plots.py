@@ -59,8 +59,8 @@ def test_bars_are_the_contributions(model, table):
 def test_dependence_is_the_mean_prediction(model, table):
     X, _ = table
     value, mean = plot.partial_dependence(model, X, 0, ax=fresh()).lines[1].get_xydata()[3]
-    chances = model.predict_proba(X.with_columns(pl.lit(value).alias(PRICE)))
-    assert mean == pytest.approx(chances[:, 1].mean(), abs=1e-5)
+    proba = model.predict_proba(X.with_columns(pl.lit(value).alias(PRICE)))
+    assert mean == pytest.approx(proba[:, 1].mean(), abs=1e-5)
 
 
 def test_estimators_display_in_a_notebook(model):

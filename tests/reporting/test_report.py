@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import mistwood
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.estimators.registry import KINDS, estimator_class
 
 SCRIPT = "<script>console.error(1)</script>"
 ROWS_NOTICE = "shows individual rows"

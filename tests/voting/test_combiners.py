@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from example_tables import stump
 
-from mistwood.trees.layout import Blends, Features, Forest
+from mistwood.trees.layout import Features, Forest, MixtureIndex
+from mistwood.voting.batch import EncodedBatch
 from mistwood.voting.combiners import COMBINERS, error_memberships
-from mistwood.voting.poll import Poll
 from mistwood.voting.voting import Voting
 
 ON_PAPER = {
@@ -37,25 +37,29 @@ ON_PAPER = {
 def paper_forest(combiner):
     trees = Forest((stump(0.9, 0.4, 0.3), stump(0.45, 0.8, 0.7), stump(0.2, 0.1, 0.6)))
     error_trees = Forest((stump(0.9, 0.7, 0.5), stump(0, 0.5, 0.5), stump(0.5, 0.5, 0.5)))
-    blends = Blends(np.array([0, 3]), np.arange(3), np.array([0.6, 0.3, 0.1], np.float32))
+    mixture_index = MixtureIndex(
+        np.array([0, 3]), np.arange(3), np.array([0.6, 0.3, 0.1], np.float32)
+    )
     row = np.full((1, 1), -2, np.float32)
-    features = Features(row, row, np.zeros(1, bool), np.array([3]), blends)
+    features = Features(row, row, np.zeros(1, bool), np.array([3]), mixture_index)
     ones, errors = np.ones(3, np.float32), np.array([0.1, 0.3, 0.5])
-    voting = Voting(ones, 0, ones[:0], combiner, errors=errors, error_trees=error_trees)
-    return voting, Poll(trees, features, 2, 0)
+    voting = Voting(
+        np.arange(2), ones, 0, ones[:0], combiner, errors=errors, error_trees=error_trees
+    )
+    return voting, EncodedBatch(trees, features, 2, 0)
 
 
 @pytest.mark.parametrize("combiner", COMBINERS)
 def test_each_combiner_gives_the_vote_worked_out_on_paper(combiner):
-    voting, poll = paper_forest(combiner)
+    voting, batch = paper_forest(combiner)
     expected = np.array(ON_PAPER[combiner])
-    np.testing.assert_allclose(voting.ballots(poll).votes[0], expected, atol=1e-6)
-    np.testing.assert_allclose(voting.probabilities(poll)[0], expected / expected.sum(), atol=2e-6)
+    np.testing.assert_allclose(voting.combined_votes(batch).votes[0], expected, atol=1e-6)
+    np.testing.assert_allclose(voting.predict_proba(batch)[0], expected / expected.sum(), atol=2e-6)
 
 
 def test_a_tie_goes_to_the_higher_soft_vote():
-    voting, poll = paper_forest("MWLF1")
-    assert voting.probabilities(poll).argmax() == 1
+    voting, batch = paper_forest("MWLF1")
+    assert voting.predict_proba(batch).argmax() == 1
 
 
 def test_trees_of_equal_error_all_have_full_membership():

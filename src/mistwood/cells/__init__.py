@@ -1,1 +1,1 @@
-"""What a value is: the notation, the schema of a table, and its cells."""
+"""What a table is once it has been read: its schema, its cells and its labels."""

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+
+from mistwood.arrays import Indices
 
 Corners = tuple[float, float, float, float]
 
@@ -19,34 +20,27 @@ class Column:
     """One column as learners see it, and the spelling of its cells."""
 
     name: str
-    kind: str = "numeric"
-    """One of numeric, categorical and ordered."""
+    kind: str = "numeric"  # one of numeric, categorical and ordered
     levels: tuple[str, ...] = ()
     sets: tuple[tuple[str, Corners], ...] = ()
     cuts: tuple[float, ...] = ()
     blank: bool = False
-    """No cell had a value, so the kind is still open: see `growth.grow_cells`."""
+    """No cell had a value, so the kind is still open: see `read_extending_schema`."""
     style: str = "number"
     """One of number and boolean, or, counted in seconds, date, datetime, time and duration."""
     unit: str = ""
-    lowest: float = math.inf
-    """The least number seen, which is what `ND` lies below."""
+    lowest: float = math.inf  # the least number seen, which is what `ND` lies below
     highest: float = -math.inf
     missing: tuple[str, ...] = ()
-    decimal: str = ""
-    """The decimal mark, or "" if nothing showed it."""
+    decimal: str = ""  # the decimal mark, or "" if nothing showed it
     dates: str = ""
     error_is: str = "deviation"
     merge_case: bool | None = None
-    bounds: tuple[str, ...] = ()
-    """Companion columns: low and high, or four corners."""
-    error: tuple[str, ...] = ()
-    """Companion columns: one error, or plus and minus."""
+    bounds: tuple[str, ...] = ()  # companion columns: low and high, or four corners
+    error: tuple[str, ...] = ()  # companion columns: one error, or plus and minus
     qualifier: str | None = None
-    evidence: bool = True
-    """Whether a model may learn from a cell's being blank, or from its width."""
-    pooled: str = ""
-    """The level, if any, that stands for every name that is not among `levels`."""
+    evidence: bool = True  # whether a model may learn from a cell's being blank, or from its width
+    pooled: str = ""  # the level, if any, that stands for every name that is not among `levels`
 
     @property
     def companions(self) -> tuple[str, ...]:
@@ -58,6 +52,11 @@ class Column:
         """Whether a number in the source is this column's value as it stands."""
         adjusted = self.missing or self.companions or self.unit == "%"
         return self.kind == "numeric" and self.style not in DATE_STYLES and not adjusted
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        """Of training; for ordered levels, their first and last position."""
+        return (0, len(self.levels) - 1) if self.levels else (self.lowest, self.highest)
 
     @cached_property
     def level_index(self) -> dict[str, int]:
@@ -109,8 +108,7 @@ class Schema:
     group: str | None = None
     companions: tuple[Column, ...] = ()
     """How to read the numeric columns that only serve as bounds or errors of an input."""
-    ids: tuple[str, ...] = ()
-    """The columns left out because they name rows."""
+    ids: tuple[str, ...] = ()  # the columns left out because they name rows
     missing_labels: tuple[str | float, ...] = ()
     """What marks a row with no label in a file, if the command line was told."""
 
@@ -121,7 +119,7 @@ class Schema:
         return tuple(name for name in self.names if name in used)
 
     @cached_property
-    def n_levels(self) -> NDArray[np.int64]:
+    def n_levels(self) -> Indices:
         """The number of levels of each categorical input, and 0 for the others."""
         counts = [len(c.levels) if c.kind == "categorical" else 0 for c in self.inputs]
         return np.array(counts, np.int64)

@@ -1,16 +1,12 @@
 """Between four corners for every row and the compact form, where plain numbers cost nothing."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mistwood.cells.table import ColumnCells, Shapes
+from mistwood.arrays import Bools, Floats, Indices
+from mistwood.cells.table import ColumnCells, Trapezoids
 
-Floats = NDArray[np.float64]
-
-ABOUT_WIDTH = 0.1
-"""`~x` is the triangle that reaches this share of |x| to each side of x."""
-_BLOCK = 8192
-"""So many trapezoids stay in the processor's cache."""
+ABOUT_WIDTH = 0.1  # `~x` is the triangle that reaches this share of |x| to each side of x
+_BLOCK = 8192  # so many trapezoids stay in the processor's cache
 
 
 def interval(low: Floats | float, high: Floats | float) -> Floats:
@@ -24,17 +20,17 @@ def about(centre: Floats) -> Floats:
     return np.stack([centre - reach, centre, centre, centre + reach], axis=-1)
 
 
-def is_reversed(corners: Floats) -> NDArray[np.bool_]:
+def is_reversed(corners: Floats) -> Bools:
     """Which trapezoids have a corner below the one before it."""
     a, b, c, d = corners.T
     return np.asarray((b < a) | (c < b) | (d < c))
 
 
-def stand_ins(corners: Floats) -> Floats:
+def point_estimates(corners: Floats) -> Floats:
     """The centre of gravity of each trapezoid, or the finite edge of a one-sided one."""
     if len(corners) > _BLOCK:
         starts = range(0, len(corners), _BLOCK)
-        return np.concatenate([stand_ins(corners[at : at + _BLOCK]) for at in starts])
+        return np.concatenate([point_estimates(corners[at : at + _BLOCK]) for at in starts])
     a, b, c, d = np.multiply(corners.T, 0.5, order="C")  # Halved, so that no difference overflows.
     with np.errstate(invalid="ignore", divide="ignore"):
         centre = a + d
@@ -46,22 +42,20 @@ def stand_ins(corners: Floats) -> Floats:
     return np.where(a == d, corners[:, 0], np.where(np.isinf(centre), np.nan, centre))
 
 
-def compact(
-    values: Floats, rows: NDArray[np.int64], corners: Floats, deviation: Floats
-) -> ColumnCells:
+def compact(values: Floats, rows: Indices, corners: Floats, deviation: Floats) -> ColumnCells:
     """Set `rows` of a column to trapezoids, listing only the imprecise. Overwrites `values`."""
-    centres = stand_ins(corners)
+    centres = point_estimates(corners)
     values[rows] = centres
     kept = ((corners[:, 0] < corners[:, 3]) | (deviation > 0)) & ~np.isnan(centres)
     column = np.zeros(np.count_nonzero(kept), np.int64)
     if len(column) < len(rows):
         rows, corners, deviation = rows[kept], corners.compress(kept, axis=0), deviation[kept]
-    return ColumnCells(values, Shapes(rows, column, corners, deviation))
+    return ColumnCells(values, Trapezoids(rows, column, corners, deviation))
 
 
 def expand(cells: ColumnCells) -> tuple[Floats, Floats]:
     """The corners and the deviation of every row."""
     corners, deviation = interval(cells.values, cells.values), np.zeros(len(cells.values))
-    corners[cells.shapes.row] = cells.shapes.corners
-    deviation[cells.shapes.row] = cells.shapes.deviation
+    corners[cells.trapezoids.row] = cells.trapezoids.corners
+    deviation[cells.trapezoids.row] = cells.trapezoids.deviation
     return corners, deviation

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 import typer
 
-from mistwood.cli.bundles import unbundled
-from mistwood.cli.compare import compare
+from mistwood.cli.commands.compare import compare
+from mistwood.cli.commands.degrade import degrade
+from mistwood.cli.commands.evaluate import evaluate
+from mistwood.cli.commands.explain import explain
+from mistwood.cli.commands.inspect import inspect
+from mistwood.cli.commands.predict import predict
+from mistwood.cli.commands.report import report
+from mistwood.cli.commands.train import train
+from mistwood.cli.commands.update import update
 from mistwood.cli.compiling import compilation_notice
-from mistwood.cli.degrade import degrade
-from mistwood.cli.evaluate import evaluate
-from mistwood.cli.explain import explain
-from mistwood.cli.inspect import inspect
 from mistwood.cli.messages import plain_messages
-from mistwood.cli.predict import predict
-from mistwood.cli.report import report
-from mistwood.cli.train import train
-from mistwood.cli.update import update
+from mistwood.cli.options import unbundled
 
 app = typer.Typer(
     help="Classification forests for tables with blanks, limits, intervals and error bars.",

@@ -3,24 +3,22 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from mistwood.cells.reading import read_cells
+from mistwood.arrays import Array
 from mistwood.cells.table import Cells
-from mistwood.cli.cutoff import read_cutoff
-from mistwood.cli.data import column_named, columns_of, errors_in
-from mistwood.cli.models import combiner_named
+from mistwood.cli.models import combiner_named, read_threshold
 from mistwood.errors import InputError, notify
-from mistwood.files.model_file import Stored
-from mistwood.files.table_file import TableFile
-from mistwood.threads import count_threads, using_threads
-from mistwood.trees.jit import Array
+from mistwood.files.models.archive import Stored
+from mistwood.files.tables.source import errors_in
+from mistwood.files.tables.table_file import TableFile
+from mistwood.model.predictor import Predictor
+from mistwood.parsing.frames.matching import column_named, match_columns
 
 
-class Answerer:
+class FilePredictor:
     """A stored model under the options of `predict`."""
 
     def __init__(
@@ -28,13 +26,11 @@ class Answerer:
     ) -> None:
         model, parameters = stored.model, stored.parameters
         if combiner is not None:
-            combiner = combiner_named(combiner, parameters)
-        combiner = combiner or parameters.get("combiner", model.voting.combiner)
-        if combiner != model.voting.combiner:
-            model = replace(model, voting=model.voting.using(combiner))
-        self.model, self._unknown_levels = model, parameters["unknown_levels"]
-        self._threads = count_threads(parameters.get("n_jobs"))
-        self._cutoff = None if threshold is None else read_cutoff(threshold, model.classes.tolist())
+            parameters = parameters | {"combiner": combiner_named(combiner, parameters)}
+        self.model, self._predictor = model, Predictor.of(model, parameters)
+        self._threshold = (
+            None if threshold is None else read_threshold(threshold, model.classes.tolist())
+        )
         self._ids = list(dict.fromkeys(ids))
 
     def answers(self, data: str, pieces: Iterable[TableFile]) -> Iterator[pl.DataFrame]:
@@ -49,14 +45,12 @@ class Answerer:
                 is_partial = True
             elif caught:
                 notices, last_line = [str(each.message) for each in caught], piece.lines[-1]
-            yield self._table(self.model.probabilities(cells, self._threads), copied)
+            yield self._table(self._predictor.predict_proba(cells), copied)
         for notice in notices:
             notify(f"{notice} More follow after line {last_line}." if is_partial else notice)
 
     def _read(self, piece: TableFile) -> Cells:
-        schema, frame = self.model.schema, piece.frame
-        with using_threads(self._threads):
-            cells = read_cells(columns_of(schema, frame), schema, self._unknown_levels)
+        cells = self._predictor.read(match_columns(piece.frame, self.model.schema))
         if len(empty := np.flatnonzero(np.isnan(cells.values).all(axis=1))):
             notify(
                 f"{len(empty):,} of the rows, the first on line {piece.lines[empty[0]]}, had "
@@ -66,10 +60,10 @@ class Answerer:
 
     def _table(self, probabilities: Array, copied: list[pl.Series]) -> pl.DataFrame:
         classes = self.model.classes
-        if self._cutoff is None:
+        if self._threshold is None:
             predicted = classes[probabilities.argmax(axis=1)]
         else:
-            predicted = self._cutoff.decide(classes, probabilities)
+            predicted = self._threshold.decide(classes, probabilities)
         columns = [*copied, pl.Series("prediction", predicted.tolist())]
         for at, label in enumerate(classes.tolist()):
             columns.append(pl.Series(f"p_{label}", probabilities[:, at]))

@@ -15,9 +15,9 @@ from mistwood.errors import InputError, InputNotice, NoRowsError, notify
 if TYPE_CHECKING:
     import polars as pl
 
-    from mistwood.cli.answers import Answerer
+    from mistwood.cli.answers import FilePredictor
     from mistwood.dask.parts import Part
-    from mistwood.files.table_file import TableFile
+    from mistwood.files.tables.table_file import TableFile
 
 _RECORDING = Lock()  # warning filters belong to the process, and a worker may have many threads
 
@@ -63,10 +63,10 @@ def train_on_files(
     shard_rows: int | None,
 ) -> tuple[Any, int]:
     """The fitted model and its number of rows. `build` takes `columns` and `classes`."""
-    from mistwood.cli.target import choose_target, input_declarations
     from mistwood.dask.fitting import check_estimator, check_shard_rows, fit_parts
-    from mistwood.dask.survey import survey_table
+    from mistwood.dask.scan import scan_table
     from mistwood.dask.tasks import task
+    from mistwood.files.tables.labelled import choose_target, input_declarations, missing_labels_of
 
     first = _first_rows(files, reading)
     target = choose_target(first, target)
@@ -75,9 +75,10 @@ def train_on_files(
     check_shard_rows(shard_rows)
     read = partial(_read_part, reading=reading, target=target, declared={**declared, **columns})
     parts = [task(read, file, file == files[0]) for file in files]
-    survey = survey_table(parts, unweighted.columns).with_spellings_merged(target)
-    model = build(columns=columns, classes=survey.classes.tolist())
-    return fit_parts(model, parts, survey, target, shard_rows), survey.n_rows
+    scan = scan_table(parts, unweighted.columns).with_spellings_merged(target)
+    model = build(columns=columns, classes=scan.classes.tolist())
+    model = fit_parts(model, parts, scan, target, shard_rows)
+    return model.set_missing_labels(missing_labels_of(target, declared)), scan.n_rows
 
 
 def _first_rows(files: list[str], reading: Reading) -> "TableFile":
@@ -91,14 +92,14 @@ def _first_rows(files: list[str], reading: Reading) -> "TableFile":
 
 
 def answer_files(
-    answerer: "Answerer", files: list[str], reading: Reading
+    predictor: "FilePredictor", files: list[str], reading: Reading
 ) -> "Iterator[pl.DataFrame]":
     """The output of `predict`, in the order of the files."""
-    from mistwood.dask.sizes import check_room
+    from mistwood.dask.sizes import check_worker_memory
     from mistwood.dask.tasks import map_in_order
 
-    check_room(answerer.model)
-    for frames, notices in map_in_order(partial(_answer_file, reading=reading), answerer, files):
+    check_worker_memory(predictor.model)
+    for frames, notices in map_in_order(partial(_answer_file, reading=reading), predictor, files):
         yield from frames
         for notice in notices:
             notify(notice)
@@ -118,29 +119,30 @@ def _notices_about(file: str) -> Iterator[list[str]]:
 def _read_part(
     file: str, is_first: bool, reading: Reading, target: str, declared: Mapping[str, Any]
 ) -> "Part":
+    import numpy as np
+
     from mistwood.cli.data import read_data
-    from mistwood.cli.target import split_target
     from mistwood.dask.parts import Part
+    from mistwood.files.tables.labelled import split_target
 
     try:
         with _notices_about(file) as notices:
             table = read_data(file, reading)
             rows = split_target(file, table, target, declared, learning=is_first)
     except NoRowsError:
-        return Part(
-            None, None, None, file, (), notices=(f"{file}: left out, having no labelled row",)
-        )
+        notice = f"{file}: left out, having no labelled row"
+        return Part(None, None, None, file, np.empty(0, np.int64), notices=(notice,))
     return Part(rows.X, rows.y, rows.table.weights, file, rows.table.lines, "line", tuple(notices))
 
 
 def _answer_file(
-    answerer: "Answerer", file: str, reading: Reading
+    predictor: "FilePredictor", file: str, reading: Reading
 ) -> "tuple[list[pl.DataFrame], list[str]]":
     from mistwood.cli.data import read_data_in_pieces
 
     try:
         with _notices_about(file) as notices:
-            frames = list(answerer.answers(file, read_data_in_pieces(file, reading)))
+            frames = list(predictor.answers(file, read_data_in_pieces(file, reading)))
     except NoRowsError:
         return [], [f"{file}: left out, having no row"]
     return frames, notices

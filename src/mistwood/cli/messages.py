@@ -4,14 +4,11 @@ import io
 import json
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import Any
 
 from mistwood.errors import InputError, InputNotice, printable_lines
-
-_NAMES_LISTED = 12
 
 
 @contextmanager
@@ -47,13 +44,3 @@ def _explanation(error: Exception) -> str:
 def print_summary(text: str, facts: Mapping[str, Any], as_json: bool) -> None:
     """Print a result for people, or for programs."""
     print(json.dumps(facts, indent=2, default=str) if as_json else printable_lines(text))
-
-
-def suggestion(wanted: str, names: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the likely one, or else what there is."""
-    names = list(names)
-    by_lower_case = {name.lower(): name for name in names}
-    if close := get_close_matches(wanted.lower(), by_lower_case, n=1, cutoff=0.75):
-        return f"did you mean {by_lower_case[close[0]]!r}?"
-    more = ", ..." if len(names) > _NAMES_LISTED else ""
-    return f"there are {', '.join(map(repr, names[:_NAMES_LISTED]))}{more}"

@@ -3,11 +3,13 @@
 import ast
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mistwood.cli.messages import suggestion
-from mistwood.errors import InputError
-from mistwood.estimators.catalogue import KINDS, estimator_class
+from mistwood.errors import InputError, notify, suggestion
+from mistwood.estimators.registry import KINDS, estimator_class
+
+if TYPE_CHECKING:
+    from mistwood.voting.threshold import Threshold
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -28,7 +30,7 @@ def build_model(
 
     `incremental` is the option, if any, that calls for a model that keeps its rows.
     """
-    from mistwood.estimators.parameters import check_parameters
+    from mistwood.estimators.validation import check_parameters
 
     kind = kind or next(iter(KINDS))
     if kind not in KINDS:
@@ -66,7 +68,7 @@ def with_combiner(model: Any, name: str | None) -> Any:
 
 def combiner_named(name: str, parameters: Mapping[str, Any]) -> str:
     """The combiner that is typed as `name`, if a model with these parameters takes one."""
-    from mistwood.estimators.parameters import check_parameters
+    from mistwood.estimators.validation import check_parameters
 
     if "combiner" not in parameters:
         raise InputError("--combiner applies only to the two fuzzy forests")
@@ -117,3 +119,18 @@ def to_number(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
+
+
+def read_threshold(text: str, classes: Sequence[Any]) -> "Threshold":
+    """The rule that `--threshold` was given as `text`."""
+    from mistwood.voting.threshold import Threshold
+
+    name, equals, number = text.rpartition("=")
+    if not 0 <= to_number(number) <= 1:
+        raise InputError(f"--threshold takes a probability between 0 and 1, not {number!r}")
+    if len(classes) != 2:
+        raise InputError(f"--threshold is for two classes, and there are {len(classes)}")
+    label = class_named(name, classes, "--threshold") if equals else classes[1]
+    if not equals:
+        notify(f"answering {str(label)!r} from probability {number} up; CLASS=P picks the other")
+    return Threshold(label, to_number(number))

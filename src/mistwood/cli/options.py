@@ -1,12 +1,15 @@
 """The arguments and options that several commands share, each described once."""
 
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from mistwood.estimators.catalogue import KINDS
+from mistwood.estimators.registry import KINDS
 
 
 class DecimalMark(StrEnum):
@@ -22,8 +25,7 @@ Data = Annotated[
     ),
 ]
 Target = Annotated[
-    str | None,
-    Option(metavar="COL", help="The column to predict. By default, the last one."),
+    str | None, Option(metavar="COL", help="The column to predict. By default, the last one.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")]
 
@@ -69,8 +71,7 @@ class Declaring(NamedTuple):
 
 
 Kind = Annotated[
-    str | None,
-    Option("--model", metavar="KIND", help=f"The learner: {', '.join(KINDS)}."),
+    str | None, Option("--model", metavar="KIND", help=f"The learner: {', '.join(KINDS)}.")
 ]
 Combiner = Annotated[
     str | None,
@@ -105,3 +106,23 @@ Scheduler = Annotated[
     Option(metavar="ADDRESS", help="Work on this Dask cluster, or with local on a new one here."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+
+
+def unbundled(command: Callable[..., None]) -> Callable[..., None]:
+    """`command` as Typer must see it, with the fields of each named tuple as options."""
+    parameters, bundles = list[inspect.Parameter](), dict[str, Any]()
+    for parameter in inspect.signature(command).parameters.values():
+        own = [parameter]
+        if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, tuple):
+            bundles[parameter.name] = parameter.annotation
+            own = list(inspect.signature(parameter.annotation).parameters.values())
+        parameters += [each.replace(kind=each.KEYWORD_ONLY) for each in own]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        bundled = {name: kind(*map(given.pop, kind._fields)) for name, kind in bundles.items()}
+        command(**given, **bundled)
+
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

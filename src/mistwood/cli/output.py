@@ -55,7 +55,7 @@ def write_pieces(frames: "Iterable[pl.DataFrame]", output: Path | None) -> None:
 
     A terminal is shown control characters as text. A file or a pipe gets them as they are.
     """
-    from mistwood.files.csv_writer import write_csv
+    from mistwood.files.tables.delimited.writer import write_csv
 
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         for position, frame in enumerate(frames):

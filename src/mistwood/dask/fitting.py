@@ -7,42 +7,41 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from mistwood.dask.dealing import Load, deal_load, plan_loads
-from mistwood.dask.growing import Stand, grow_shard, grow_whole, join_stands
+from mistwood.dask.growing import BucketForest, grow_shard, grow_whole, join_buckets
 from mistwood.dask.parts import check_columns, part_of
-from mistwood.dask.planning import Scheme, plan_forest
-from mistwood.dask.rows import Census
+from mistwood.dask.planning import ShardPlan, plan_forest
+from mistwood.dask.routing import RowRange, plan_row_ranges, route_row_range
+from mistwood.dask.rows import ClassTotals
 from mistwood.dask.sampling import Sampler
+from mistwood.dask.scan import TableScan, scan_table
 from mistwood.dask.shuffle import pick, shuffle, unpack
 from mistwood.dask.sizes import can_broadcast, size_of, warn_if_cramped
-from mistwood.dask.survey import Survey, survey_table
 from mistwood.dask.tasks import as_they_finish, compute, shared, task
 from mistwood.errors import InputError
-from mistwood.estimators.parameters import check_parameters
-from mistwood.estimators.weights import check_class_weight
-from mistwood.learners.training import Run
+from mistwood.estimators.validation import check_class_weight, check_parameters
+from mistwood.model.training import FitOptions
 from mistwood.progress import track
 
 if TYPE_CHECKING:  # workers are spared the 50 MB of scikit-learn
     from mistwood.estimators.forest import FuzzyForest
 
-Forest = TypeVar("Forest", bound="FuzzyForest")
+Estimator = TypeVar("Estimator", bound="FuzzyForest")
 
 SHARD_CELLS = 2**21
 SHARD_ROWS, SHARDS = 2**16, 16  # a table of more rows than that is cut in about so many at least
-LEAST_SHARD_ROWS = 100
+MIN_SHARD_ROWS = 100
 SAMPLE_ROWS_PER_SHARD = 128
 
 
 def fit(
-    estimator: Forest,
+    estimator: Estimator,
     frame: Any,
     target: str,
     *,
     weight: str | None = None,
     origin: str | None = None,
     shard_rows: int | None = None,
-) -> Forest:
+) -> Estimator:
     """Fit one of the two fuzzy forests to a Dask frame on the current client, and return it.
 
     Parameters
@@ -60,8 +59,8 @@ def fit(
     check_columns(frame, [target, weight, origin])
     partitions = enumerate(frame.to_delayed())
     parts = [task(part_of, each, at, target, weight, origin) for at, each in partitions]
-    survey = survey_table(parts, estimator.columns)
-    return fit_parts(estimator, parts, survey, target, shard_rows)
+    scan = scan_table(parts, estimator.columns)
+    return fit_parts(estimator, parts, scan, target, shard_rows)
 
 
 def check_estimator(estimator: Any) -> None:
@@ -83,35 +82,37 @@ def check_estimator(estimator: Any) -> None:
 
 def check_shard_rows(shard_rows: Any) -> None:
     if shard_rows is not None and (
-        not isinstance(shard_rows, Integral) or shard_rows < LEAST_SHARD_ROWS
+        not isinstance(shard_rows, Integral) or shard_rows < MIN_SHARD_ROWS
     ):
         raise InputError(
-            f"shard_rows must be a whole number from {LEAST_SHARD_ROWS}, not {shard_rows!r}."
+            f"shard_rows must be a whole number from {MIN_SHARD_ROWS}, not {shard_rows!r}."
         )
 
 
 def fit_parts(
-    estimator: Forest, parts: Sequence[Any], survey: Survey, target: str, shard_rows: int | None
-) -> Forest:
-    """`parts` are the tasks that `survey` is of."""
-    check_class_weight(estimator.class_weight, survey.classes.tolist())
-    recipe, run = estimator._recipe(), estimator._run()
-    census = Census.of(survey, estimator.class_weight)
-    n_columns = len(survey.draft.schema.inputs)
-    shard_rows = shard_rows or default_shard_rows(census.n_rows, n_columns)
-    warn_if_cramped(min(shard_rows, census.n_rows), n_columns)
-    sampler = Sampler(survey.draft, census, shard_rows, run.seed)
-    common, filled = shared(sampler), np.flatnonzero(survey.part_rows).tolist()
+    estimator: Estimator, parts: Sequence[Any], scan: TableScan, target: str, shard_rows: int | None
+) -> Estimator:
+    """`parts` are the tasks that `scan` is of."""
+    check_class_weight(estimator.class_weight, scan.classes.tolist())
+    learner, options = estimator._learner(), estimator._fit_options()
+    totals = ClassTotals.of(scan, estimator.class_weight)
+    n_columns = len(scan.sample_schema.schema.inputs)
+    shard_rows = shard_rows or default_shard_rows(totals.n_rows, n_columns)
+    warn_if_cramped(min(shard_rows, totals.n_rows), n_columns)
+    sampler = Sampler(scan.sample_schema, totals, shard_rows, options.seed)
+    common, filled = shared(sampler), np.flatnonzero(scan.part_rows).tolist()
     drawn = [task(Sampler.draw, common, parts[at], at) for at in filled]
     if sampler.takes_all:
-        [grown] = compute([task(grow_whole, drawn, common, shared(recipe))])
+        [grown] = compute([task(grow_whole, drawn, common, shared(learner))])
     else:
-        [(scheme, trial)] = compute([task(plan_forest, drawn, common, shared(recipe))])
-        loads = plan_loads(survey.part_rows, shard_rows)
-        is_small = can_broadcast(size_of(trial) / len(trial.numbers) * census.n_rows, len(loads))
-        stands = _grow_in_shards(parts, loads, scheme, is_small, run)
-        grown = join_stands(stands, scheme, trial, run)
-    estimator._adopt(grown.model, survey.named, target if isinstance(target, str) else None)
+        [(plan, validation)] = compute([task(plan_forest, drawn, common, shared(learner))])
+        row_ranges = plan_row_ranges(scan.part_rows, shard_rows)
+        is_small = can_broadcast(
+            size_of(validation) / len(validation.numbers) * totals.n_rows, len(row_ranges)
+        )
+        forests = _grow_in_shards(parts, row_ranges, plan, is_small, options)
+        grown = join_buckets(forests, plan, validation, options)
+    estimator._set_fitted(grown.model, scan.named, target if isinstance(target, str) else None)
     if estimator.oob_score:
         estimator._score_out_of_bag(grown)
     return estimator
@@ -120,16 +121,23 @@ def fit_parts(
 def default_shard_rows(n_rows: int, n_columns: int) -> int:
     """Small, but for the sample of that size to hold enough rows of each bucket."""
     small = min(SHARD_CELLS // n_columns, max(SHARD_ROWS, n_rows // SHARDS))
-    return max(small, math.isqrt(SAMPLE_ROWS_PER_SHARD * n_rows), LEAST_SHARD_ROWS)
+    return max(small, math.isqrt(SAMPLE_ROWS_PER_SHARD * n_rows), MIN_SHARD_ROWS)
 
 
 def _grow_in_shards(
-    parts: Sequence[Any], loads: list[Load], scheme: Scheme, is_small: bool, run: Run
-) -> Iterator[Stand]:
-    common = shared(scheme)
-    dealt = [task(deal_load, [parts[at] for at in load.parts], load, common) for load in loads]
+    parts: Sequence[Any],
+    row_ranges: list[RowRange],
+    plan: ShardPlan,
+    is_small: bool,
+    options: FitOptions,
+) -> Iterator[BucketForest]:
+    common = shared(plan)
+    routed = [
+        task(route_row_range, [parts[at] for at in row_range.parts], row_range, common)
+        for row_range in row_ranges
+    ]
     gather = pick if is_small else unpack
-    sources = [dealt] * len(scheme.shard_routes) if is_small else shuffle(dealt, scheme, common)
+    sources = [routed] * len(plan.shard_trunks) if is_small else shuffle(routed, plan, common)
     growing = [task(grow_shard, gather, own, shard, common) for shard, own in enumerate(sources)]
-    for stands in track(as_they_finish(growing), len(growing), "Growing trees", run.progress):
-        yield from stands
+    for forests in track(as_they_finish(growing), len(growing), "Growing trees", options.progress):
+        yield from forests

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from mistwood.arrays import Array, Indices
 from mistwood.errors import CellError, InputError, within
-from mistwood.trees.jit import Array
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Part:
     y: Any
     weights: Any
     origin: str
-    lines: Array
+    lines: Indices  # (n_rows,)
     unit: str = "row"
     notices: tuple[str, ...] = ()
 

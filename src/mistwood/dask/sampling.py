@@ -1,4 +1,4 @@
-"""A second pass, for two samples: a study to plan the forest on, and a trial to judge it by."""
+"""A second pass, for two samples: one to plan the forest on, and one to validate it by."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.cells.group_keys import checked_keys, read_keys
+from mistwood.arrays import Bools, Floats
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
+from mistwood.constants import FOREST
 from mistwood.dask.parts import Part, errors_of
-from mistwood.dask.rows import Census, Rows, Unread, join_rows
-from mistwood.dask.survey import Draft
-from mistwood.learners.out_of_bag import TUNING_ROWS
-from mistwood.learners.rare_levels import LevelCounts
-from mistwood.learners.recipe import Recipe
-from mistwood.trees.jit import Array
+from mistwood.dask.rows import ClassTotals, ParsedRows, RawRows, join_rows
+from mistwood.dask.scan import SampleSchema
+from mistwood.learners.ensemble.fit import ForestLearner
+from mistwood.model.rare_levels import LevelCounts, pool_rare_levels
+from mistwood.parsing.group_keys import checked_keys, read_keys
 
-TRIAL_ROWS = 10_000
+VALIDATION_ROWS = 10_000
 
 
 class Rates(NamedTuple):
-    """The chances that a row is drawn. No row is in both samples, so the judge is not flattered."""
+    """The chances that a row is drawn. No row is in both samples, so that scores stay fair."""
 
-    study: Array  # for each class
-    trial: float
+    planning: Floats  # (n_classes,)
+    validation: float
 
 
 class Drawn(NamedTuple):
@@ -32,49 +32,58 @@ class Drawn(NamedTuple):
 
     schema: Schema
     level_counts: LevelCounts
-    rows: Unread
-    on_trial: Array
+    rows: RawRows
+    in_validation: Bools  # (n_drawn,)
 
 
 @dataclass(frozen=True)
 class Sampler:
-    draft: Draft
-    census: Census
+    sample_schema: SampleSchema
+    totals: ClassTotals
     shard_rows: int
     seed: int
 
     @property
     def takes_all(self) -> bool:
-        return self.census.n_rows <= self.shard_rows
+        return self.totals.n_rows <= self.shard_rows
 
     @property
     def rates(self) -> Rates:
-        """Half of the study mirrors the table, and the classes share the other half equally."""
-        class_rows, n_rows = self.census.class_rows, self.census.n_rows
+        """Half the planning sample mirrors the table, and the classes share the rest equally."""
+        class_rows, n_rows = self.totals.class_rows, self.totals.n_rows
         if self.takes_all:
             return Rates(np.ones(len(class_rows)), 0)
-        trial = min(TRIAL_ROWS, max(TUNING_ROWS, self.shard_rows / 3), n_rows / 3) / n_rows
+        validation = (
+            min(VALIDATION_ROWS, max(FOREST.tuning_rows[1], self.shard_rows / 3), n_rows / 3)
+            / n_rows
+        )
         equal = 1 / np.maximum(np.count_nonzero(class_rows) * class_rows, 1)
-        return Rates(np.minimum(self.shard_rows / 2 * (1 / n_rows + equal), 1 - trial), trial)
+        return Rates(
+            np.minimum(self.shard_rows / 2 * (1 / n_rows + equal), 1 - validation), validation
+        )
 
     def draw(self, part: Part, number: int) -> Drawn:
-        rows, rates = self.census.enrol(part, number), self.rates
-        if (group := self.draft.schema.group) is not None:
+        rows, rates = self.totals.index_rows(part, number), self.rates
+        if (group := self.sample_schema.schema.group) is not None:
             with errors_of(part):
-                checked_keys(read_keys(part.X, self.draft.schema), group)
-        luck = np.random.default_rng([self.seed, number]).random(len(rows.numbers))
-        on_trial = luck >= 1 - rates.trial
-        chosen = on_trial | (luck < rates.study[rows.labels.codes])
-        return Drawn(*self.draft.widened_by(part, number), rows.where(chosen), on_trial[chosen])
+                checked_keys(read_keys(part.X, self.sample_schema.schema), group)
+        draws = np.random.default_rng([self.seed, number]).random(len(rows.numbers))
+        in_validation = draws >= 1 - rates.validation
+        chosen = in_validation | (draws < rates.planning[rows.labels.codes])
+        return Drawn(
+            *self.sample_schema.widened_by(part, number), rows.where(chosen), in_validation[chosen]
+        )
 
-    def gather(self, drawn: list[Drawn], recipe: Recipe) -> tuple[Schema, Rows, Rows]:
-        """The whole table's schema, the study sample and the trial sample."""
-        schema = self.draft.merged(own.schema for own in drawn)
-        if not self.takes_all:
-            schema = recipe.schema_for(schema, lambda: _add_up(drawn))
+    def gather(
+        self, drawn: list[Drawn], learner: ForestLearner
+    ) -> tuple[Schema, ParsedRows, ParsedRows]:
+        """The whole table's schema, the planning sample and the validation sample."""
+        schema = self.sample_schema.merged(own.schema for own in drawn)
+        if not self.takes_all and (due := learner.poolable_inputs(schema)):
+            schema = pool_rare_levels(schema, _add_up(drawn), due)
         rows = join_rows([own.rows.read(schema) for own in drawn])
-        on_trial = np.concatenate([own.on_trial for own in drawn])
-        return schema, rows.where(~on_trial), rows.where(on_trial)
+        in_validation = np.concatenate([own.in_validation for own in drawn])
+        return schema, rows.where(~in_validation), rows.where(in_validation)
 
 
 def _add_up(drawn: list[Drawn]) -> LevelCounts:

@@ -7,18 +7,19 @@ from typing import Any
 from dask.sizeof import sizeof
 from dask.utils import format_bytes
 
-from mistwood.dask.growing import Stand
+from mistwood.dask.growing import BucketForest
 from mistwood.dask.parts import Part
-from mistwood.dask.rows import Rows
+from mistwood.dask.rows import ParsedRows
 from mistwood.dask.sampling import Drawn
 from mistwood.dask.tasks import current_client
 from mistwood.errors import InputError, notify
-from mistwood.learners.model import Model
+from mistwood.model.model import ForestModel
+from mistwood.model.predictor import Predictor
 
 LIBRARY_BYTES = 400 * 10**6  # that a worker takes before it holds any data
 SHARD_COPIES = 9  # that a thread holds at its peak, which is in the shuffle
 BROADCAST_BYTES, BROADCAST_SHARE = 10**9, 0.2  # at most, and of a worker's limit
-BROADCAST_LOADS = 64  # since every shard then depends on every load
+BROADCAST_RANGES = 64  # since every shard then depends on every row range
 PAUSE_SHARE = 0.8  # of its limit, at which Dask pauses a worker
 
 
@@ -50,13 +51,13 @@ def warn_if_cramped(shard_rows: int, n_columns: int) -> None:
             return
 
 
-def can_broadcast(n_bytes: float, n_loads: int) -> bool:
+def can_broadcast(n_bytes: float, n_ranges: int) -> bool:
     """Whether every worker can spare the room for all the rows, which is quicker than a shuffle."""
     spare = min((limit for limit, _ in _workers()), default=math.inf) * BROADCAST_SHARE
-    return n_bytes <= min(spare, BROADCAST_BYTES) and n_loads <= BROADCAST_LOADS
+    return n_bytes <= min(spare, BROADCAST_BYTES) and n_ranges <= BROADCAST_RANGES
 
 
-def check_room(model: Model) -> None:
+def check_worker_memory(model: ForestModel) -> None:
     """Refuse a model that no worker could load: Dask would kill each one that tried."""
     limit = max((limit for limit, _ in _workers()), default=math.inf)
     if (size := size_of(model)) > limit - LIBRARY_BYTES:
@@ -66,4 +67,4 @@ def check_room(model: Model) -> None:
         )
 
 
-sizeof.register((Drawn, Model, Part, Rows, Stand), size_of)
+sizeof.register((Drawn, Predictor, Part, ParsedRows, BucketForest), size_of)

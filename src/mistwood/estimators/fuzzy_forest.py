@@ -3,8 +3,8 @@
 from typing import Any
 
 from mistwood.estimators.forest import FuzzyForest
-from mistwood.learners.effort import Wishes
-from mistwood.learners.fuzzy_forest import RampRecipe
+from mistwood.learners.fuzzy_forest.heuristics import ForestParams
+from mistwood.learners.fuzzy_forest.learner import RampLearner
 
 
 class FuzzyForestClassifier(FuzzyForest):
@@ -79,8 +79,7 @@ class FuzzyForestClassifier(FuzzyForest):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self._store_params(locals())
 
-    def _recipe(self) -> RampRecipe:
-        """A column keeps all its levels if it is declared so, or if an unknown one is an error."""
-        return RampRecipe(self._wishes(Wishes), self.columns, self.unknown_levels != "error")
+    def _learner(self) -> RampLearner:
+        return RampLearner(self._params(ForestParams))

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from mistwood.estimators.base import TableClassifier
+from mistwood.estimators.classifier import Partitioned, TableClassifier
 from mistwood.estimators.forest import FuzzyForest
-from mistwood.estimators.partitioned import Partitioned
-from mistwood.learners.fuzzy_id3 import ID3Recipe, ID3Wishes, learn_fuzzy_id3_tree
-from mistwood.learners.model import Model
-from mistwood.learners.training import Run, Training
+from mistwood.learners.fuzzy_id3 import ID3Learner, ID3Params
+from mistwood.model.model import ForestModel
+from mistwood.model.training import FitOptions, TrainingSet
 
 
 class FuzzyID3ForestClassifier(Partitioned, FuzzyForest):
@@ -54,10 +53,10 @@ class FuzzyID3ForestClassifier(Partitioned, FuzzyForest):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self._store_params(locals())
 
-    def _recipe(self) -> ID3Recipe:
-        return ID3Recipe(self._wishes(ID3Wishes))
+    def _learner(self) -> ID3Learner:
+        return ID3Learner(self._params(ID3Params))
 
 
 class FuzzyID3Classifier(Partitioned, TableClassifier):
@@ -97,7 +96,7 @@ class FuzzyID3Classifier(Partitioned, TableClassifier):
         unknown_levels: str = "missing",
         random_state: Any = 0,
     ) -> None:
-        self._keep(locals())
+        self._store_params(locals())
 
-    def _learn(self, training: Training, run: Run) -> tuple[Model, None]:
-        return learn_fuzzy_id3_tree(training, self._wishes(ID3Wishes), run), None
+    def _learn(self, training: TrainingSet, options: FitOptions) -> tuple[ForestModel, None]:
+        return ID3Learner(self._params(ID3Params)).fit_tree(training, options), None

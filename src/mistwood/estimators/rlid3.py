@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from mistwood.arrays import Array
+from mistwood.estimators.classifier import Partitioned
 from mistwood.estimators.incremental import IncrementalClassifier
-from mistwood.estimators.partitioned import Partitioned
-from mistwood.learners.memory import Batch, Memory
-from mistwood.learners.model import Model
-from mistwood.learners.rlid3 import RLID3Wishes, learn_rlid3, regrow_rlid3, update_rlid3
-from mistwood.learners.training import Run, Training
-from mistwood.trees.jit import Array
+from mistwood.learners.rlid3.learner import RLID3Params, fit_rlid3, regrow_rlid3, update_rlid3
+from mistwood.model.incremental import Batch, IncrementalState
+from mistwood.model.model import ForestModel
+from mistwood.model.training import FitOptions, TrainingSet
 
 
 class _RLID3(Partitioned, IncrementalClassifier):
-    def _learn(self, training: Training, run: Run) -> tuple[Model, None]:
-        return learn_rlid3(training, self._wishes(RLID3Wishes), run), None
+    def _learn(self, training: TrainingSet, options: FitOptions) -> tuple[ForestModel, None]:
+        return fit_rlid3(training, self._params(RLID3Params), options), None
 
-    def _update(self, memory: Memory, batch: Batch, run: Run) -> Model:
-        return update_rlid3(self.model_, memory, batch, self._wishes(RLID3Wishes), run)
+    def _update(self, state: IncrementalState, batch: Batch, options: FitOptions) -> ForestModel:
+        return update_rlid3(self.model_, state, batch, self._params(RLID3Params), options)
 
-    def _afresh(self, memory: Memory, run: Run) -> Model:
-        return regrow_rlid3(memory, self._wishes(RLID3Wishes), run)
+    def _refit(self, state: IncrementalState, options: FitOptions) -> ForestModel:
+        return regrow_rlid3(state, self._params(RLID3Params), options)
 
 
 class RLID3Classifier(_RLID3):
@@ -52,7 +52,7 @@ class RLID3Classifier(_RLID3):
         unknown_levels: str = "missing",
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self._store_params(locals())
 
 
 class RLID3EnsembleClassifier(_RLID3):
@@ -85,15 +85,15 @@ class RLID3EnsembleClassifier(_RLID3):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._keep(locals())
+        self._store_params(locals())
 
     @property
     def weights_(self) -> Array:
         """The weight of each member."""
-        return self.model_.voting.weights
+        return self.model_.output.weights
 
     def weight_matrix(self, X: Any) -> Array:
         """Rows × members × classes: each member's weight, under the class that it chose."""
         model = self.current_model()
-        choices = model.voting.choices(model.poll(self.read(X))).T
+        choices = model.output.choices(model.encode_batch(self.read(X))).T
         return (choices[:, :, None] == np.arange(len(model.classes))) * self.weights_[:, None]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # a write that fails names no file
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # a write that fails names no file
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(final)
     except OSError as error:
-        if error.filename == str(draft) or error.errno in _NO_ROOM:
+        if error.filename == str(draft) or error.errno in _DISK_FULL:
             error.filename = os.fspath(path)
         raise
     finally:

@@ -6,29 +6,29 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from mistwood.arrays import Array, Floats
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError, printable_lines
-from mistwood.insight.credit import credit_batch, prior
-from mistwood.insight.remeasuring import describe_cell, worth_measuring
-from mistwood.learners.model import Model
-from mistwood.learners.reliance import column_importances
+from mistwood.insight.what_if import describe_cell, worth_measuring
+from mistwood.model.importance import column_importances
+from mistwood.model.model import ForestModel
 from mistwood.threads import run_all, spans
-from mistwood.trees.jit import Array
+from mistwood.voting.contributions import distribute_remainder, feature_contributions
 
 BATCH_VALUES = 2_000_000  # features × rows × classes
-MOST_VALUES = 1_000_000_000
+MAX_VALUES = 1_000_000_000
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
     """`base + values.sum(axis=1)` is `probabilities`, which is what `predict_proba` gives."""
 
-    base: Array  # classes
-    values: Array  # rows × columns × classes
-    probabilities: Array
+    base: Floats  # (n_classes,)
+    values: Floats  # (n_rows, n_columns, n_classes)
+    probabilities: Floats  # (n_rows, n_classes)
     columns: list[str]  # that the model reads, then "X is blank" where that is evidence
     classes: list[Any]
-    model: Model = field(compare=False)
+    model: ForestModel = field(compare=False)
     cells: Cells = field(compare=False)
 
     def class_index(self, label: Any, row: int = 0) -> int:
@@ -50,7 +50,7 @@ class Explanation:
         return [*shown, *("yes" if blank else "no" for blank in is_blank)]
 
     def _is_blank(self, cells: Cells) -> Array:
-        return np.isnan(cells.values[:, self.model.blank_evidence])
+        return np.isnan(cells.values[:, self.model.encoder.derived.of_blanks])
 
     def worth_measuring(self, row: int = 0) -> pl.DataFrame:
         """The row's blank and imprecise cells, by how far an exact value would move the answer."""
@@ -83,10 +83,10 @@ class Explanation:
         return self._view()._repr_html_()
 
 
-def fitted_model(estimator: Any) -> Model:
+def fitted_model(estimator: Any) -> ForestModel:
     if not hasattr(estimator, "current_model"):
         raise InputError(f"This takes a mistwood estimator, not {type(estimator).__name__}.")
-    model: Model = estimator.current_model()
+    model: ForestModel = estimator.current_model()
     return model
 
 
@@ -101,27 +101,51 @@ def explain(model: Any, X: Any) -> Explanation:
     [[[-0.5, 0.5], [0.0, 0.0]]]
     """
     fitted, cells = fitted_model(model), model.read(X)
-    shape = (len(cells), len(fitted.explained), len(fitted.classes))
-    if np.prod(shape, dtype=float) > MOST_VALUES:
+    shape = (len(cells), len(fitted.explained_names), len(fitted.classes))
+    if np.prod(shape, dtype=float) > MAX_VALUES:
         raise InputError(
-            f"Rows × columns × classes may be {MOST_VALUES:,} at most. Pass fewer rows."
+            f"Rows × columns × classes may be {MAX_VALUES:,} at most. Pass fewer rows."
         )
-    used = column_importances(fitted, most_trees=3)
+    used = column_importances(fitted, max_trees=3)
     used = used if used.any() else column_importances(fitted)
-    base = prior(fitted) if used.any() else fitted.probabilities(cells.take([0]))[0]
+    base = prior(fitted) if used.any() else fitted.predict(cells.take([0]))[0]
     values, threads = np.empty(shape), model._threads()
     most = BATCH_VALUES // (len(fitted.encoder.n_levels) * (shape[2] + 7)) + 1
-    chances = run_all(
-        lambda span: credit_batch(fitted, cells.take(span), base, used, values[span]),
+    proba = run_all(
+        lambda span: explain_batch(fitted, cells.take(span), base, used, values[span]),
         spans(len(cells), min(most, max(64, -(-len(cells) // threads))), threads),
         threads,
     )
     return Explanation(
         base,
         values,
-        np.concatenate(list(chances)),
-        fitted.explained,
+        np.concatenate(list(proba)),
+        fitted.explained_names,
         fitted.classes.tolist(),
         fitted,
         cells,
     )
+
+
+def prior(model: ForestModel) -> Array:
+    """The class shares at the trees' roots: the answer before any column is looked at."""
+    shares = np.zeros(len(model.classes))
+    for tree, weight in zip(model.ensemble.trees, model.output.weights, strict=True):
+        root = tree.class_weights(0, len(shares))
+        shares += weight * root / root.sum()
+    return shares / shares.sum()
+
+
+def explain_batch(
+    model: ForestModel, cells: Cells, base: Array, used: Array, values: Array
+) -> Array:
+    """Fill `values` (rows × columns × classes), and return the probabilities they add up to.
+
+    `used` weighs the columns for a row to which none contributes.
+    """
+    batch, voting = model.encode_batch(cells), model.output
+    by_feature = feature_contributions(batch, voting.weights, voting.shrinkage)
+    by_column = model.encoder.contributions_by_column(cells, batch.features, by_feature, len(base))
+    proba = voting.predict_proba(batch)
+    distribute_remainder(by_column, proba - base, used, values)
+    return proba

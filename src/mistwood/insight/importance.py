@@ -5,25 +5,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mistwood.cells.classes import read_labels_for
-from mistwood.cells.labels import Labels, read_labels
-from mistwood.cells.mixtures import write_set
-from mistwood.cells.table import Cells, Entries, in_order
-from mistwood.experiments.folds import (
+from mistwood.arrays import Array
+from mistwood.cells.labels import Labels
+from mistwood.cells.table import CellEntries, Cells, in_order
+from mistwood.experiments.evaluation.folds import (
     check_lengths,
     make_folds,
     read_whole_table,
     require_count,
     table_groups,
-    take_rows,
 )
-from mistwood.experiments.predictions import seeded_clone, try_model
+from mistwood.experiments.evaluation.outcomes import seeded_clone, try_model
 from mistwood.insight.explanation import fitted_model
-from mistwood.trees.jit import Array
+from mistwood.parsing.frames.frame import take_rows
+from mistwood.parsing.sets import write_set
+from mistwood.parsing.targets.matching import read_labels_for
+from mistwood.parsing.targets.read import read_labels
 
 
 def _shuffled(cells: Cells, column: int, new_row: Array) -> Cells:
-    def moved(entries: Entries) -> Entries:
+    def moved(entries: CellEntries) -> CellEntries:
         return in_order(
             entries._replace(
                 row=np.where(entries.column == column, new_row[entries.row], entries.row)
@@ -32,7 +33,7 @@ def _shuffled(cells: Cells, column: int, new_row: Array) -> Cells:
 
     values = cells.values.copy()
     values[new_row, column] = cells.values[:, column]
-    return Cells(values, moved(cells.shapes), moved(cells.mixtures))
+    return Cells(values, moved(cells.trapezoids), moved(cells.mixtures))
 
 
 def _among(marked: Array, order: Array) -> Array:
@@ -57,7 +58,7 @@ def permutation_importance(
     truth = labels.shares()[:, : len(fitted.classes)]
 
     def brier(table: Cells) -> float:
-        errors = fitted.probabilities(table, model._threads()) - truth
+        errors = fitted.predict(table, model._threads()) - truth
         return float((errors**2).sum(axis=1).mean())
 
     orders, as_it_is = [rng.permutation(len(cells)) for _ in range(repeats)], brier(cells)
@@ -66,11 +67,11 @@ def permutation_importance(
         return np.array([brier(_shuffled(cells, column, each)) for each in shuffles]) - as_it_is
 
     found = [rises_of(at, orders) for at in range(len(fitted.schema.inputs))]
-    for at in fitted.blank_evidence:
+    for at in fitted.encoder.derived.of_blanks:
         filled = ~np.isnan(cells.values[:, at])
         whole, found[at] = found[at], rises_of(at, [_among(filled, order) for order in orders])
         found.append(whole - found[at])
-    names, rises = fitted.explained, np.array(found)
+    names, rises = fitted.explained_names, np.array(found)
     frame = pl.DataFrame(
         {"column": names, "importance": rises.mean(axis=1), "spread": rises.std(axis=1)}
     )
@@ -87,15 +88,15 @@ def unseen_probabilities(model: Any, X: Any, y: Any, weights: Array | None = Non
     copy.set_params(**{name: value for name, value in plain.items() if hasattr(copy, name)})
     if hasattr(copy, "oob_score"):
         return copy.fit(X, y, weights).oob_decision_function_
-    chances = np.empty((len(labels), len(labels.classes)))
+    proba = np.empty((len(labels), len(labels.classes)))
     groups, _ = table_groups(X, labels, read_whole_table(X, copy.columns))
     for train, test in make_folds(labels.codes, min(5, max(groups.max() + 1, 2)), 0, groups):
         copy.fit(
             take_rows(X, train), take_rows(y, train), None if weights is None else weights[train]
         )
         outcomes = try_model(copy, take_rows(X, test), test, labels, labels.classes.tolist())
-        chances[outcomes.row] = outcomes.probabilities
-    return chances
+        proba[outcomes.row] = outcomes.probabilities
+    return proba
 
 
 def doubtful_rows(model: Any, X: Any, y: Any) -> pl.DataFrame:
@@ -106,8 +107,8 @@ def doubtful_rows(model: Any, X: Any, y: Any) -> pl.DataFrame:
     return rank_doubts(read_labels(y), unseen_probabilities(model, X, y))
 
 
-def rank_doubts(labels: Labels, chances: Array) -> pl.DataFrame:
-    """`chances` is rows × the classes of `labels`. If a label is a set, all are written as text."""
+def rank_doubts(labels: Labels, proba: Array) -> pl.DataFrame:
+    """`proba` is rows × the classes of `labels`. If a label is a set, all are written as text."""
     names = labels.classes.tolist()
     if len(labels.row) > len(labels) or len(set(map(type, names))) > 1:
         names = list(map(str, names))
@@ -115,8 +116,8 @@ def rank_doubts(labels: Labels, chances: Array) -> pl.DataFrame:
         {
             "row": np.arange(len(labels)),
             "label": _as_written(labels, names),
-            "likeliest": pl.Series(names).gather(np.nan_to_num(chances).argmax(axis=1)),
-            "doubt": 1 - np.bincount(labels.row, chances[labels.row, labels.code]),
+            "likeliest": pl.Series(names).gather(np.nan_to_num(proba).argmax(axis=1)),
+            "doubt": 1 - np.bincount(labels.row, proba[labels.row, labels.code]),
         }
     )
     return frame.drop_nans("doubt").sort("doubt", descending=True, maintain_order=True)

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from mistwood.errors import printable
-from mistwood.experiments.folds import require_count
-from mistwood.insight.conditions import Place, places, subject_values, subjects
+from mistwood.experiments.evaluation.folds import require_count
 from mistwood.insight.explanation import fitted_model
+from mistwood.insight.paths import TreePath, subject_values, subjects, tree_paths
 from mistwood.insight.rule_list import candidates, choose_rules, follow, made_up_rows
-from mistwood.learners.model import Model
+from mistwood.model.model import ForestModel
 
-MOST_ROWS = 4000
+MAX_ROWS = 4000
 OTHERWISE = "otherwise"
 
 
@@ -68,18 +68,18 @@ def rules(model: Any, X: Any = None, *, most: int = 12) -> Rules:
     fitted = fitted_model(model)
     require_count("most", most, least=1)
     if not hasattr(model, "n_estimators"):
-        leaves = [place for place in places(fitted, fitted.forest.trees[0]) if place.is_leaf]
+        leaves = [path for path in tree_paths(fitted, fitted.ensemble.trees[0]) if path.is_leaf]
         note = (
             "One rule for each leaf. A row that fits none gets the answer of the last node it fits."
         )
         return Rules(_table(fitted, leaves), note)
     found, rng = candidates(fitted), np.random.default_rng(0)
     cells = made_up_rows(fitted, found, rng) if X is None else model.read(X)
-    cells = cells.take(rng.permutation(len(cells))[:MOST_ROWS])
-    answers = fitted.probabilities(cells, model._threads()).argmax(axis=1)
+    cells = cells.take(rng.permutation(len(cells))[:MAX_ROWS])
+    answers = fitted.predict(cells, model._threads()).argmax(axis=1)
     values = subject_values(fitted, cells)
     chosen, otherwise = choose_rules(found, values[::2], answers[::2], most)
-    said = np.array([*(place.shares.argmax() for place in chosen), otherwise])
+    said = np.array([*(path.shares.argmax() for path in chosen), otherwise])
     checked = slice(min(1, len(cells) - 1), None, 2)
     agreement = float((said[follow(chosen, values[checked])] == answers[checked]).mean())
     rows = f"{len(answers[checked]):,} rows" + (" made up from its trees" if X is None else "")
@@ -88,17 +88,19 @@ def rules(model: Any, X: Any = None, *, most: int = 12) -> Rules:
     return Rules(_table(fitted, chosen, otherwise), note, agreement)
 
 
-def _table(model: Model, chosen: list[Place], otherwise: int | None = None) -> pl.DataFrame:
+def _table(
+    model: ForestModel, chosen: list[TreePath], otherwise: int | None = None
+) -> pl.DataFrame:
     digits, classes, inputs = _digits(model, chosen), model.classes.tolist(), subjects(model)
     rows: list[tuple[Any, ...]] = [
         (
-            " and ".join(own.text(inputs[at], digits[at]) for at, own in place.conditions.items())
+            " and ".join(own.text(inputs[at], digits[at]) for at, own in path.conditions.items())
             or "anything",
-            classes[place.shares.argmax()],
-            place.support,
-            float(place.shares.max()),
+            classes[path.shares.argmax()],
+            path.support,
+            float(path.shares.max()),
         )
-        for place in chosen
+        for path in chosen
     ]
     rows += [] if otherwise is None else [(OTHERWISE, classes[otherwise], None, None)]
     schema = {
@@ -110,11 +112,11 @@ def _table(model: Model, chosen: list[Place], otherwise: int | None = None) -> p
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _digits(model: Model, chosen: list[Place]) -> dict[int, int]:
+def _digits(model: ForestModel, chosen: list[TreePath]) -> dict[int, int]:
     """For each column, enough to tell its bounds apart, from each other and from its extremes."""
     bounds, columns = defaultdict[int, set[float]](set), subjects(model)
-    for place in chosen:
-        for at, condition in place.conditions.items():
+    for path in chosen:
+        for at, condition in path.conditions.items():
             column = columns[at]
             bounds[at] |= set(
                 filter(

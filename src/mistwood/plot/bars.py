@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 
 from mistwood.errors import InputError
 from mistwood.insight.explanation import Explanation, fitted_model
-from mistwood.learners.reliance import column_importances
+from mistwood.model.importance import column_importances
 from mistwood.plot.canvas import BLUE, ORANGE, axes, finish, short, top_note
 
-MOST_BARS = 15
+MAX_BARS = 15
 
 
 def _bars(ax: Axes | None, names: list[str], values: list[float], **style: Any) -> Axes:
@@ -31,8 +31,10 @@ def importance(source: Any, ax: Axes | None = None) -> Axes:
         frame, measure = source, "Rise in Brier score when shuffled"
     else:
         model, measure = fitted_model(source), "Share of the gain beyond chance"
-        frame = pl.DataFrame({"column": model.explained, "importance": column_importances(model)})
-    top = frame.sort("importance", descending=True, maintain_order=True).head(MOST_BARS)
+        frame = pl.DataFrame(
+            {"column": model.explained_names, "importance": column_importances(model)}
+        )
+    top = frame.sort("importance", descending=True, maintain_order=True).head(MAX_BARS)
     spread = top["spread"].to_list() if "spread" in top.columns else None
     labels = [short(name) for name in top["column"]]
     ax = _bars(ax, labels, top["importance"].to_list(), color=BLUE, xerr=spread)
@@ -47,7 +49,7 @@ def contributions(
     if not -len(explanation.values) <= row < len(explanation.values):
         raise InputError(f"There is no row {row}: {len(explanation.values):,} were explained.")
     frame, at = explanation.for_row(row, label), explanation.class_index(label, row)
-    top, rest = frame[:MOST_BARS], frame["contribution"][MOST_BARS:]
+    top, rest = frame[:MAX_BARS], frame["contribution"][MAX_BARS:]
     names = [f"{short(name, 22)} = {short(cell, 16)}" for name, cell, _ in top.rows()]
     values = top["contribution"].to_list()
     if len(rest):

@@ -10,7 +10,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from mistwood.trees.jit import Array
+from mistwood.arrays import Array
 
 BLUE, ORANGE, GREY = "#2b6ca3", "#d9772b", "#b8bec4"
 _CJK_FONTS = (

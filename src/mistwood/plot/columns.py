@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from mistwood.arrays import Array
 from mistwood.cells.schema import Column
-from mistwood.encoding.features import ScoreEncoder
-from mistwood.encoding.partitions import Partition
+from mistwood.encoding.partitions.partition import Partition
 from mistwood.errors import InputError
 from mistwood.insight.explanation import fitted_model
-from mistwood.insight.remeasuring import usual_values, with_column
-from mistwood.learners.model import Model
+from mistwood.insight.what_if import with_column
+from mistwood.model.model import ForestModel
 from mistwood.plot.canvas import (
     BLUE,
     GREY,
@@ -24,17 +24,16 @@ from mistwood.plot.canvas import (
     short,
     top_note,
 )
-from mistwood.trees.jit import Array
 from mistwood.trees.layout import RAMP
 
 BINS = 40
 POINTS = 25
-MOST_ROWS = 500
-MOST_LEVELS = 20
-MOST_LINES = 6
+MAX_ROWS = 500
+MAX_LEVELS = 20
+MAX_LINES = 6
 
 
-def _find(model: Model, column: str | int) -> tuple[int, Column]:
+def _find(model: ForestModel, column: str | int) -> tuple[int, Column]:
     """An input, by its name or its position in the table."""
     names, inputs = model.schema.names, [each.name for each in model.schema.inputs]
     name = names[column] if not isinstance(column, str) and 0 <= column < len(names) else column
@@ -62,13 +61,12 @@ def partitions(model: Any, column: str | int, X: Any = None, ax: Axes | None = N
     """
     fitted = fitted_model(model)
     at, own = _find(fitted, column)
-    encoder = fitted.encoder
-    partition = None if isinstance(encoder, ScoreEncoder) else encoder.partitions[at]
+    partition = fitted.encoder.partition_of(at)
     if partition is None and fitted.schema.n_levels[at]:
         raise InputError(f"{own.name!r} is categorical, so it has no partition.")
     values = np.empty(0) if X is None else model.read(X).values[:, at]
     values = values[np.isfinite(values)]
-    known = np.concatenate([usual_values(fitted, at, np.array([0.0, 1.0])), values])
+    known = np.concatenate([fitted.encoder.quantiles(at, own, np.array([0.0, 1.0])), values])
     known = np.append(known, partition.ramps if partition else ())
     edges = np.histogram_bin_edges(known[np.isfinite(known)], BINS)
     ax = axes(ax, height=3.2)
@@ -97,26 +95,28 @@ def _draw_sets(ax: Axes, partition: Partition, low: float, high: float) -> dict[
     return lines
 
 
-def _cuts(model: Model, column: int) -> tuple[Array, Array]:
+def _cuts(model: ForestModel, column: int) -> tuple[Array, Array]:
     """The cuts on a column in its own units, and the training weight that met each."""
     cuts, weights = [], []
-    for tree in model.forest.trees:
-        own = np.flatnonzero((tree.tests["feature"] == column) & (tree.tests["kind"] == RAMP))
-        nodes = tree.nodes[:-1][np.isin(tree.nodes["test"][:-1], own)]
-        cuts.append(tree.tests["cut"][nodes["test"]])
+    for tree in model.ensemble.trees:
+        own = np.flatnonzero((tree.splits["feature"] == column) & (tree.splits["kind"] == RAMP))
+        nodes = tree.nodes[:-1][np.isin(tree.nodes["split"][:-1], own)]
+        cuts.append(tree.splits["cut"][nodes["split"]])
         weights.append(nodes["weight"])
-    if not isinstance(model.encoder, ScoreEncoder):
-        return np.empty(0), np.empty(0)
-    return model.encoder.scales.in_units(column, np.concatenate(cuts)), np.concatenate(weights)
+    return model.encoder.in_units(column, np.concatenate(cuts)), np.concatenate(weights)
 
 
-def _grid(model: Model, column: int, values: Array) -> Array:
+def _grid(model: ForestModel, column: int, values: Array) -> Array:
     """The commonest levels, or even steps across the bulk of the numbers."""
     known = values[np.isfinite(values)]
     if count := len(model.schema.inputs[column].levels):
-        return largest(np.bincount(known.astype(int), minlength=count), MOST_LEVELS)
+        return largest(np.bincount(known.astype(int), minlength=count), MAX_LEVELS)
     ends = np.array([0.02, 0.98])
-    low, high = np.quantile(known, ends) if len(known) else usual_values(model, column, ends)
+    low, high = (
+        np.quantile(known, ends)
+        if len(known)
+        else model.encoder.quantiles(column, model.schema.inputs[column], ends)
+    )
     return np.linspace(low, high, POINTS)
 
 
@@ -125,10 +125,10 @@ def partial_dependence(model: Any, X: Any, column: str | int, ax: Axes | None = 
     fitted, cells = fitted_model(model), model.read(X)
     at, own = _find(fitted, column)
     grid = _grid(fitted, at, cells.values[:, at])
-    cells = cells.take(np.random.default_rng(0).permutation(len(cells))[:MOST_ROWS])
+    cells = cells.take(np.random.default_rng(0).permutation(len(cells))[:MAX_ROWS])
     tables = (with_column(cells, at, np.full(len(cells), value)) for value in grid)
-    means = np.array([fitted.probabilities(table).mean(axis=0) for table in tables])
-    kept = largest(np.ptp(means, axis=0), MOST_LINES)
+    means = np.array([fitted.predict(table).mean(axis=0) for table in tables])
+    kept = largest(np.ptp(means, axis=0), MAX_LINES)
     note = top_note(len(kept), len(fitted.classes), "classes, by change")
     ax = axes(ax)
     if own.levels:

@@ -1,23 +1,22 @@
 """The top of one tree, drawn from left to right."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 
 from mistwood.errors import InputError
-from mistwood.experiments.folds import require_count
+from mistwood.experiments.evaluation.folds import require_count
 from mistwood.insight.explanation import fitted_model
-from mistwood.learners.model import Model
+from mistwood.insight.paths import subjects
+from mistwood.model.model import ForestModel
 from mistwood.plot.canvas import GREY, axes, finish, largest, short
-from mistwood.plot.questions import WIDTH, question
 from mistwood.trees.layout import LEAF, Tree
 
-MOST_BRANCHES = 7
-MOST_ENDS = 32
+MAX_BRANCHES = 7
+MAX_ENDS = 32
 
 
 @dataclass
@@ -32,27 +31,27 @@ class Box:
         return sum(child.ends for child in self.children) or 1
 
 
-def _box(model: Model, tree: Tree, at: int, depth: int, answer: str = "") -> Box:
-    """A node, with its descendants `depth` tests deep."""
+def _box(model: ForestModel, tree: Tree, at: int, depth: int, answer: str = "") -> Box:
+    """A node, with its descendants `depth` splits deep."""
     node = tree.nodes[at]
-    if node["test"] == LEAF or not depth:
+    if node["split"] == LEAF or not depth:
         return _end_box(model, tree, at, answer)
     asked, answers = question(model, tree, at)
     first = tree.children(at).start
-    kept = largest(tree.nodes["weight"][first : first + len(answers)], MOST_BRANCHES)
+    kept = largest(tree.nodes["weight"][first : first + len(answers)], MAX_BRANCHES)
     children = [_box(model, tree, first + child, depth - 1, answers[child]) for child in kept]
     if rest := len(answers) - len(kept):
         children.append(Box("", f"and {rest} smaller"))
     return Box(answer, asked, children=children)
 
 
-def _end_box(model: Model, tree: Tree, at: int, answer: str) -> Box:
+def _end_box(model: ForestModel, tree: Tree, at: int, answer: str) -> Box:
     node, weights = tree.nodes[at], tree.class_weights(at, len(model.classes))
     best = weights.argmax()
     share, support = weights[best] / node["weight"], node["weight"] / tree.nodes["weight"][0]
-    more = "" if node["test"] == LEAF else ", splits on"
+    more = "" if node["split"] == LEAF else ", splits on"
     name = short(model.classes[best], WIDTH - 5)
-    colour = 1 - 0.45 * share * (1 - np.array(to_rgb(colormaps["tab10"](best % 10))))
+    colour = 1 - 0.45 * share * (1 - np.array(colormaps["tab10"](int(best) % 10)[:3]))
     return Box(answer, f"{name}: {share:.0%}\n{support:.1%} of rows{more}", tuple(colour))
 
 
@@ -69,13 +68,13 @@ def _draw(ax: Axes, box: Box, depth: int, top: int) -> None:
 
 
 def tree(model: Any, index: int = 0, max_depth: int = 3, ax: Axes | None = None) -> Axes:
-    """One tree, down to `max_depth` tests, or to fewer if it would end in over 32 boxes.
+    """One tree, down to `max_depth` splits, or to fewer if it would end in over 32 boxes.
 
-    A box starts with the answer that leads to it, in brackets. Then comes its own test, or its
+    A box starts with the answer that leads to it, in brackets. Then comes its own split, or its
     commonest class and its share of the training rows.
     """
     fitted = fitted_model(model)
-    trees = fitted.forest.trees
+    trees = fitted.ensemble.trees
     require_count("max_depth", max_depth, least=1)
     if not 0 <= index < len(trees):
         raise InputError(f"index must be from 0 to {len(trees) - 1}, not {index}.")
@@ -83,7 +82,7 @@ def tree(model: Any, index: int = 0, max_depth: int = 3, ax: Axes | None = None)
     depth, root = 0, _box(fitted, trees[index], 0, 0)
     while depth < min(max_depth, height):
         deeper = _box(fitted, trees[index], 0, depth + 1)
-        if deeper.ends > MOST_ENDS:
+        if deeper.ends > MAX_ENDS:
             break
         depth, root = depth + 1, deeper
     ax = axes(ax, 0.3 + 2 * (depth + 1), 0.9 + 0.62 * root.ends)
@@ -92,3 +91,23 @@ def tree(model: Any, index: int = 0, max_depth: int = 3, ax: Axes | None = None)
     ax.set_axis_off()
     title = f"Tree {index + 1} of {len(trees)}" if len(trees) > 1 else "The tree"
     return finish(ax, title + (f" (top {depth} of {height} levels)" if depth < height else ""))
+
+
+MAX_TERMS = 2
+WIDTH = 24
+DIGITS = 4
+
+
+def question(model: ForestModel, tree: Tree, node: int) -> tuple[str, list[str]]:
+    """What a node asks, and the answer that leads to each child."""
+    (subject, conditions, terms) = model.encoder.describe_split(tree, node)
+    columns = subjects(model)
+    if subject is None:
+        lines = [f"{weight:+.2f} {short(columns[at].name, WIDTH - 5)}" for at, weight in terms]
+        rest = [f"and {len(lines) - MAX_TERMS} more"] if len(lines) > MAX_TERMS else []
+        return "\n".join([*lines[:MAX_TERMS], *rest]), ["lower", "higher"]
+    unnamed = replace(columns[subject], name="")
+    answers = (each.text(unnamed, DIGITS).replace("<  ≤", "to") for each in conditions)
+    return short(columns[subject].name, WIDTH), [
+        short(a.removeprefix(" is "), WIDTH) for a in answers
+    ]

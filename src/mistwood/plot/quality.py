@@ -4,17 +4,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mistwood.errors import InputError
-from mistwood.experiments.scorecard import Scorecard
+from mistwood.experiments.evaluation.scorecard import Scorecard
 from mistwood.plot.canvas import BLUE, GREY, axes, finish, largest, name_ticks, short, top_note
 
-MOST_CLASSES = 15
+MAX_CLASSES = 15
 BINS = 10
 
 
 def confusion(scorecard: Scorecard, ax: Axes | None = None) -> Axes:
     """Counts of true against predicted classes, shaded by their share of the true class."""
     totals = scorecard.confusion.sum(axis=1)
-    kept = largest(totals, MOST_CLASSES)
+    kept = largest(totals, MAX_CLASSES)
     counts = scorecard.confusion[np.ix_(kept, kept)]
     shares = counts / np.maximum(totals[kept, None], 1e-12)
     ax = axes(ax, 4.5 + 0.22 * len(kept), 3.5 + 0.22 * len(kept))
@@ -39,9 +39,9 @@ def calibration(scorecard: Scorecard, ax: Axes | None = None) -> Axes:
     outcomes = scorecard.outcomes
     if outcomes is None or outcomes.probabilities is None:
         raise InputError("Calibration needs the scorecard of a model that gives probabilities.")
-    chances, binary = outcomes.probabilities, len(scorecard.classes) == 2
-    followed = np.ones(len(chances), int) if binary else chances.argmax(axis=1)
-    stated = chances[np.arange(len(chances)), followed]
+    proba, binary = outcomes.probabilities, len(scorecard.classes) == 2
+    followed = np.ones(len(proba), int) if binary else proba.argmax(axis=1)
+    stated = proba[np.arange(len(proba)), followed]
     bins = np.minimum((stated * BINS).astype(int), BINS - 1)
     weights = np.bincount(bins, outcomes.weight)
     filled = weights > 0

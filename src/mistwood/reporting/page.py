@@ -8,18 +8,18 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mistwood.cells.labels import read_labels
 from mistwood.errors import InputError
 from mistwood.estimators.forest import stored_accuracy
-from mistwood.experiments.folds import check_lengths, require_count
-from mistwood.experiments.scorecard import Scorecard, format_score
+from mistwood.experiments.evaluation.folds import check_lengths, require_count
+from mistwood.experiments.evaluation.scorecard import Scorecard, format_score
 from mistwood.files.atomic import replacing
 from mistwood.insight.explanation import fitted_model
 from mistwood.insight.rules import rules
+from mistwood.parsing.targets.read import read_labels
 from mistwood.reporting import sections
-from mistwood.reporting.quality import judge
+from mistwood.reporting.quality import score_quality
 
-_MOST_RULES = 30
+_MAX_RULES = 30
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,14 +79,14 @@ def report(
         check_lengths(X, y=read_labels(y).codes, lines=lines)
     found = rules(model, X)  # first, since it refuses a table that the model cannot read
     if y is not None:
-        quality = judge(model, X, y, sample_weight, new_rows=new_rows, doubts=doubts > 0)
+        quality = score_quality(model, X, y, sample_weight, new_rows=new_rows, doubts=doubts > 0)
     if quality is not None and quality.doubts is not None:
         worst = quality.doubts.filter(pl.col("doubt") > 0.5).head(doubts)
         doubted = sections.doubts_section(model, X, worst, lines)
     page = _render(
         title=title or f"Predicting {model.target_name_ or 'the class'}",
         model=model,
-        n_trees=len(fitted.forest.trees),
+        n_trees=len(fitted.ensemble.trees),
         reading=None if X is None else sections.reading_section(model, X),
         quality=None if quality is None else sections.quality_section(quality),
         stored_accuracy=stored_accuracy(model),
@@ -104,7 +104,7 @@ def report(
 def _widest(table: pl.DataFrame) -> pl.DataFrame:
     """The rules that cover most rows, in their own order."""
     rank = pl.col("support").fill_null(1).rank("ordinal", descending=True)
-    return table.filter(rank <= _MOST_RULES)
+    return table.filter(rank <= _MAX_RULES)
 
 
 def _render(**content: Any) -> str:

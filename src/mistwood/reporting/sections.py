@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 
 from mistwood import plot
-from mistwood.cells.columns_file import declarations_of
-from mistwood.cells.inspection import inspect
-from mistwood.experiments.folds import take_rows
-from mistwood.experiments.scorecard import TITLES
+from mistwood.experiments.evaluation.scorecard import TITLES
 from mistwood.insight.explanation import explain
-from mistwood.plot.bars import MOST_BARS
-from mistwood.plot.quality import MOST_CLASSES
+from mistwood.parsing.frames.frame import take_rows
+from mistwood.parsing.inference.columns_file import declarations_of
+from mistwood.parsing.inspection import inspect
+from mistwood.plot.bars import MAX_BARS
+from mistwood.plot.quality import MAX_CLASSES
 from mistwood.reporting.figures import image_address
 from mistwood.reporting.quality import Quality
 
@@ -28,7 +28,7 @@ def reading_section(model: Any, X: Any) -> dict[str, Any]:
 
 def quality_section(quality: Quality) -> dict[str, Any]:
     card = quality.card
-    side = 2.4 + 0.2 * min(len(card.classes), MOST_CLASSES)
+    side = 2.4 + 0.2 * min(len(card.classes), MAX_CLASSES)
     per_class = card.classes, card.confusion.sum(axis=1), card.precision, card.recall
     return {
         "card": card,
@@ -42,7 +42,7 @@ def quality_section(quality: Quality) -> dict[str, Any]:
 
 
 def importance_image(model: Any) -> str:
-    bars = min(len(model.model_.explained), MOST_BARS)
+    bars = min(len(model.model_.explained_names), MAX_BARS)
     return image_address(plot.importance, model, 4.5, 1 + 0.22 * bars)
 
 

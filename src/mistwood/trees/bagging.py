@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.building import Sample
-from mistwood.trees.jit import Array, Number, index, inline, kernel, scramble
+from mistwood.arrays import Array, Bools
+from mistwood.kernels.jit import Number, inline, kernel, u64
+from mistwood.kernels.random import hash_uniform
+from mistwood.trees.builder import WeightedRows
 
 _POISSON = np.cumsum([math.exp(-1) / math.factorial(count) for count in range(12)])
 
@@ -14,30 +16,30 @@ _POISSON = np.cumsum([math.exp(-1) / math.factorial(count) for count in range(12
 class Bag(NamedTuple):
     """A row that stands for several independent ones counts as `taken` if the first of them is."""
 
-    sample: Sample  # all the items, with weight 0 outside the bag
-    taken: Array  # per item
+    sample: WeightedRows  # all the items, with weight 0 outside the bag
+    taken: Bools  # (n_items,)
 
 
 @inline
-def _luck(seed: int, key: int) -> Number:
-    return scramble(index(seed) + index(key + 1) * index(0xD1B54A32D192ED03))
+def _group_uniform(seed: int, key: int) -> Number:
+    return hash_uniform(u64(seed) + u64(key + 1) * u64(0xD1B54A32D192ED03))
 
 
 @kernel
 def take_groups(
-    seed: int, share: float, core_seed: int, core_share: float, keys: Array, taken: Array
+    seed: int, share: float, required_seed: int, required_share: float, keys: Array, taken: Array
 ) -> None:
-    """Mark `share` of the `keys` in `taken`, among them the `core_share` that `core_seed` picks."""
-    chance = (share - core_share) / (1 - core_share)
+    """Mark `share` of the `keys` in `taken`, with the `required_share` of `required_seed`."""
+    chance = (share - required_share) / (1 - required_share)
     for item in range(len(keys)):
-        taken[item] = _luck(seed, keys[item]) < chance
-    if core_share:
+        taken[item] = _group_uniform(seed, keys[item]) < chance
+    if required_share:
         for item in range(len(keys)):
-            taken[item] |= _luck(core_seed, keys[item]) < core_share
+            taken[item] |= _group_uniform(required_seed, keys[item]) < required_share
 
 
 @kernel
-def keep_class_totals(sample: Sample, share: float, drawn: Array) -> None:
+def keep_class_totals(sample: WeightedRows, share: float, drawn: Array) -> None:
     """Scale the weights `drawn` from `sample`, so that each class has `share` of its total.
 
     Otherwise a row that is left out would lower its own class's prior, and out-of-bag votes would
@@ -48,8 +50,9 @@ def keep_class_totals(sample: Sample, share: float, drawn: Array) -> None:
         stop, whole, inside = start, 0.0, 0.0
         while stop < len(drawn) and sample.label[stop] == sample.label[start]:
             whole, inside, stop = whole + sample.weight[stop], inside + drawn[stop], stop + 1
-        for item in range(start, stop if inside else start):
-            drawn[index(item)] *= share * whole / inside
+        if inside:
+            for item in range(start, stop):
+                drawn[u64(item)] *= share * whole / inside
         start = stop
 
 
@@ -57,7 +60,7 @@ def keep_class_totals(sample: Sample, share: float, drawn: Array) -> None:
 def resample_groups(seed: int, keys: Array, times: Array) -> None:
     """The Poisson bootstrap: write to `times` how often each key is drawn."""
     for item in range(len(keys)):
-        luck, count = _luck(seed, keys[item]), 0
+        draw, count = _group_uniform(seed, keys[item]), 0
         for bound in _POISSON:
-            count += luck >= bound
+            count += draw >= bound
         times[item] = count

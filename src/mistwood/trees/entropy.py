@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mistwood.trees.jit import Number, index, inline
+from mistwood.kernels.jit import Number, inline, u64
 
 NO_GAIN = 1e-10 * math.log(2)  # per row: a gain under 1e-10 bits counts as none
 TIE = 1e-9  # scores this close, relative to each other, are equal
@@ -17,7 +17,7 @@ def xlogx(weight: float) -> Number:
     whole = int(min(weight, len(_WHOLE) - 1.0))
     if weight <= 0:
         return 0.0
-    return _WHOLE[index(whole)] if whole == weight else weight * math.log(weight)
+    return _WHOLE[u64(whole)] if whole == weight else weight * math.log(weight)
 
 
 @inline

@@ -9,21 +9,22 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic
 
-from mistwood.trees.jit import Array, Record
+from mistwood.arrays import Array, Bools, Floats32, Indices, Records
+from mistwood.kernels.jit import Record
 
 LEAF = -1
 
-# Kinds of test.
+# Kinds of split.
 RAMP = 0  # two children; rows move from the first to the second along a ramp around `cut`
 SUBSET = 1  # two children; a level that is not listed is shared like a missing cell
 MULTIWAY = 2  # a child per listed level; the node itself answers for the other levels
 
-# `test` indexes the tests, or is LEAF. A node's tallies end where the next node's begin, so one
-# more node than the tree has closes the array.
+# `split` indexes the splits, or is LEAF. A node's class counts end where the next node's begin, so
+# one more node than the tree has closes the array.
 NODE = np.dtype(
-    [("test", "i4"), ("first_tally", "i4"), ("weight", "f4"), ("depth", "i4")], align=True
+    [("split", "i4"), ("first_count", "i4"), ("weight", "f4"), ("depth", "i4")], align=True
 )
-TEST = np.dtype(
+SPLIT = np.dtype(
     [
         ("kind", "i4"),
         ("feature", "i4"),
@@ -37,8 +38,8 @@ TEST = np.dtype(
     ],
     align=True,
 )
-# The training weight of one class in a node. Absent classes take no room.
-TALLY = np.dtype([("label", "i4"), ("weight", "f4")], align=True)
+# The training weight of one class in a node. Absent classes are not listed.
+CLASS_WEIGHT = np.dtype([("label", "i4"), ("weight", "f4")], align=True)
 # Which child, counted from the first, a level leads to.
 BRANCH = np.dtype([("level", "i4"), ("child", "i4")], align=True)
 
@@ -47,31 +48,35 @@ MISSING = -1  # as a level; -2 - i is the i-th mixture
 
 
 class Tree(NamedTuple):
-    nodes: Array
-    tests: Array
-    tallies: Array
-    branches: Array
+    nodes: Records  # (n_nodes + 1,) of NODE
+    splits: Records  # (n_splits,) of SPLIT
+    class_counts: Records  # (n_class_counts,) of CLASS_WEIGHT
+    branches: Records  # (n_branches,) of BRANCH
 
     @property
     def n_leaves(self) -> int:
-        return len(self.nodes) - 1 - len(self.tests)
+        return len(self.nodes) - 1 - len(self.splits)
 
-    def test_of(self, node: int) -> Record:
-        return self.tests[self.nodes[node]["test"]]
+    def split_of(self, node: int) -> Record:
+        return self.splits[self.nodes[node]["split"]]
+
+    def branches_of(self, node: int) -> Records:
+        split = self.split_of(node)
+        return self.branches[split["first_branch"] : split["stop_branch"]]
 
     def children(self, node: int) -> range:
-        if self.nodes[node]["test"] == LEAF:
+        if self.nodes[node]["split"] == LEAF:
             return range(0)
-        test = self.test_of(node)
-        count = test["stop_branch"] - test["first_branch"] if test["kind"] == MULTIWAY else 2
-        return range(test["child"], test["child"] + count)
+        split = self.split_of(node)
+        count = split["stop_branch"] - split["first_branch"] if split["kind"] == MULTIWAY else 2
+        return range(split["child"], split["child"] + count)
 
     def class_weights(self, node: int, n_classes: int) -> Array:
-        tallies = self.tallies[slice(*self.nodes["first_tally"][node : node + 2])]
-        return np.bincount(tallies["label"], tallies["weight"], n_classes)
+        class_counts = self.class_counts[slice(*self.nodes["first_count"][node : node + 2])]
+        return np.bincount(class_counts["label"], class_counts["weight"], n_classes)
 
 
-NO_TREE = Tree(*(np.empty(0, kind) for kind in (NODE, TEST, TALLY, BRANCH)))
+NO_TREE = Tree(*(np.empty(0, kind) for kind in (NODE, SPLIT, CLASS_WEIGHT, BRANCH)))
 
 
 def join_records(parts: Sequence[Array]) -> Array:
@@ -79,30 +84,30 @@ def join_records(parts: Sequence[Array]) -> Array:
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
-class Blends(NamedTuple):
+class MixtureIndex(NamedTuple):
     """Cells that belong to several levels. Mixture i has the items `start[i]:start[i + 1]`."""
 
-    start: Array = np.zeros(1, np.int64)
-    level: Array = np.empty(0, np.int64)
-    share: Array = np.empty(0, np.float32)
+    start: Indices = np.zeros(1, np.int64)  # (n_mixtures + 1,)
+    level: Indices = np.empty(0, np.int64)  # (n_items,)
+    share: Floats32 = np.empty(0, np.float32)  # (n_items,)
 
 
 class Features(NamedTuple):
-    """Rows as trees read them: float32, features × rows to predict and in lanes to grow.
+    """Rows as trees read them.
 
     A numeric feature is a score, with the prior N(0, 1), and `centre` and `spread` are the mean and
     the standard deviation of a cell. A spread of 1 is a missing cell. A categorical feature holds
-    its level in `centre`. `spread` is read only for features marked `vague`.
+    its level in `centre`. `spread` is read only for features marked `is_imprecise`.
 
     Multiway trees take all features as categorical and have no spreads. A cell on a ramp between
-    two fuzzy sets is the first set plus its membership in the next, and marks its feature `vague`.
+    two fuzzy sets is the first set plus its membership in the next, and counts as imprecise.
     """
 
-    centre: Array
-    spread: Array
-    vague: Array
-    n_levels: Array
-    blends: Blends
+    centre: Floats32  # (n_features, n_rows); to grow, (n_blocks, n_rows, FEATURE_LANES)
+    spread: Floats32  # the same shape
+    is_imprecise: Bools  # (n_features,)
+    n_levels: Indices  # (n_features,), and 0 for a numeric one
+    mixture_index: MixtureIndex
 
 
 @dataclass(frozen=True)
@@ -117,35 +122,35 @@ class Forest:
         return np.array([[(a.ctypes.data, len(a)) for a in tree] for tree in self.trees], np.int64)
 
     @cached_property
-    def most_nodes(self) -> int:
+    def max_nodes(self) -> int:
         return int(self.directory[:, 0, 1].max())
 
     @cached_property
     def depth(self) -> int:
-        """No path has more tests than this."""
+        """No path has more splits than this."""
         return max(int(tree.nodes["depth"].max()) for tree in self.trees)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.trees,)  # addresses must not travel to another process
 
-    def replacing(self, members: Array, others: "Forest") -> "Forest":
+    def replacing(self, tree_indices: Array, others: "Forest") -> "Forest":
         """With some trees swapped, and without looking at the rest again."""
-        new = dict(zip(members.tolist(), others.trees, strict=True))
-        forest = Forest(tuple(new.get(member, tree) for member, tree in enumerate(self.trees)))
+        new = dict(zip(tree_indices.tolist(), others.trees, strict=True))
+        forest = Forest(tuple(new.get(at, tree) for at, tree in enumerate(self.trees)))
         directory = self.directory.copy()
-        directory[members] = others.directory
+        directory[tree_indices] = others.directory
         vars(forest).update(directory=directory, depth=max(self.depth, others.depth))
         return forest
 
-    def part(self, members: Array) -> "Forest":
-        forest = Forest(tuple(self.trees[member] for member in members))
-        vars(forest).update(directory=self.directory[members], depth=self.depth)
+    def part(self, tree_indices: Array) -> "Forest":
+        forest = Forest(tuple(self.trees[tree_index] for tree_index in tree_indices))
+        vars(forest).update(directory=self.directory[tree_indices], depth=self.depth)
         return forest
 
 
-def _tree_at(_: Any, directory: Any, member: Any) -> Any:
-    """The tree that `directory[member]` points to."""
-    kinds = [from_dtype(dtype)[::1] for dtype in (NODE, TEST, TALLY, BRANCH)]
+def _tree_at(_: Any, directory: Any, tree_index: Any) -> Any:
+    """The tree that `directory[tree_index]` points to."""
+    kinds = [from_dtype(dtype)[::1] for dtype in (NODE, SPLIT, CLASS_WEIGHT, BRANCH)]
     tree = types.NamedTuple(kinds, Tree)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

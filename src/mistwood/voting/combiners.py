@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.trees.branching import FULL
-from mistwood.trees.descent import Trail, descend
-from mistwood.trees.jit import Array, f32, index, inline, kernel
-from mistwood.trees.layout import Features, Tree, tree_at
-from mistwood.voting.poll import Path, Poll
-from mistwood.voting.soft_vote import NEGLIGIBLE, step_down
+from mistwood.arrays import Array, Floats, Floats32
+from mistwood.kernels.jit import f32, inline, kernel, u64
+from mistwood.trees.descent import DescentBuffers, Traversal, descend
+from mistwood.trees.layout import Tree, tree_at
+from mistwood.trees.multiway_routing import OUT_OF_CAPACITY
+from mistwood.voting.batch import EncodedBatch, PathVotes
+from mistwood.voting.soft_vote import negligible_weight, step_down
 
 # What a tree's vote is weighted by.
 EQUAL, ACCURACY, LOCAL, MEMBERSHIP = range(4)
@@ -50,15 +51,13 @@ def error_memberships(errors: Array) -> Array:
     return np.minimum(1, (high + (high - low) / 4 - errors) / (high - low))
 
 
-class Ballots(NamedTuple):
-    """Rows × classes, but for the last two, which are trees × rows."""
-
-    votes: Array
-    soft: Array  # the soft vote, for ties
-    tree_votes: Array  # of the tree that is voting
-    tree_soft: Array
-    choice: Array  # each tree's highest class; -1 where it did not vote
-    second: Array  # each tree's vote for class 1
+class VoteBuffers(NamedTuple):
+    votes: Floats  # (n_rows, n_classes)
+    soft: Floats  # (n_rows, n_classes): the soft vote, for ties
+    tree_votes: Floats  # (n_rows, n_classes), of the tree that is voting
+    tree_soft: Floats  # (n_rows, n_classes)
+    choice: Array  # (n_trees, n_rows) int16: each tree's highest class; -1 where it did not vote
+    second: Floats32  # (n_trees, n_rows): each tree's vote for class 1
 
 
 @inline
@@ -72,98 +71,88 @@ def _highest(votes: Array, soft: Array) -> int:
 
 
 @inline
-def _hear_leaves(
+def _reduce_leaves(
     tree: Tree,
-    trail: Trail,
+    descent: DescentBuffers,
     n_visits: int,
     combiner: Combiner,
     shrinkage: float,
-    path: Path,
-    ballots: Ballots,
+    path: PathVotes,
+    buffers: VoteBuffers,
     choice: Array,
 ) -> None:
     """Reduce a tree's leaves into `tree_votes` and `tree_soft`, and mark its rows in `choice`."""
-    n_classes = ballots.votes.shape[1]
+    n_classes = buffers.votes.shape[1]
     path.left[0] = 1
     for at in range(n_visits):
-        visit = trail.visits[index(at)]
+        visit = descent.visits[u64(at)]
         shares = path.given[step_down(tree, visit, shrinkage, f32(1), path)]
         heaviest = _highest(shares[:n_classes], shares) if visit.stop > visit.start else 0
         for entry in range(visit.start, visit.stop):
-            row, degree = trail.reached.row[index(entry)], trail.reached.weight[index(entry)]
+            row, degree = descent.reached.row[u64(entry)], descent.reached.weight[u64(entry)]
             first, choice[row] = choice[row] < 0, 0
             for label in range(n_classes):
                 said = f32(label == heaviest) if combiner.majority else shares[label]
                 said *= degree if combiner.by_degree else f32(1)
-                so_far = ballots.tree_votes[row, label]
+                so_far = buffers.tree_votes[row, label]
                 reduced = min(so_far, said) if combiner.minimum else so_far + said
-                ballots.tree_votes[row, label] = said if first else reduced
-                so_far = 0.0 if first else ballots.tree_soft[row, label]
-                ballots.tree_soft[row, label] = so_far + degree * shares[label]
+                buffers.tree_votes[row, label] = said if first else reduced
+                so_far = 0.0 if first else buffers.tree_soft[row, label]
+                buffers.tree_soft[row, label] = so_far + degree * shares[label]
 
 
 @kernel
-def cast_ballots(
-    directory: Array,
+def add_combined_votes(
+    traversal: Traversal,
     first: int,
-    features: Features,
-    voters: Array,
-    floor: float,
-    trail: Trail,
-    path: Path,
+    path: PathVotes,
     combiner: Combiner,
     weights: Array,
     shrinkage: float,
-    ballots: Ballots,
+    buffers: VoteBuffers,
 ) -> int:
     """Add the votes of the trees from `first` on, with `weights` (trees × rows).
 
-    Returns the tree that `trail` was too small for, or the number of trees.
+    Returns the tree that `descent` was too small for, or the number of trees.
     """
-    for member in range(first, len(directory)):
-        tree, choice = tree_at(directory, member), ballots.choice[member]
-        n_visits = descend(
-            tree, features, voters[member], floor, f32(NEGLIGIBLE) * shrinkage, trail, 0
-        )
-        if n_visits == FULL:
-            return member
-        _hear_leaves(tree, trail, n_visits, combiner, shrinkage, path, ballots, choice)
+    directory, _, tree_mask, _, descent = traversal
+    for tree_index in range(first, len(directory)):
+        tree, choice = tree_at(directory, tree_index), buffers.choice[tree_index]
+        n_visits = descend(tree, traversal, tree_mask[tree_index], negligible_weight(shrinkage), 0)
+        if n_visits == OUT_OF_CAPACITY:
+            return tree_index
+        _reduce_leaves(tree, descent, n_visits, combiner, shrinkage, path, buffers, choice)
         for row in range(len(choice)):
             if choice[row] < 0:
                 continue
-            votes, soft = ballots.tree_votes[row], ballots.tree_soft[row]
-            choice[row], ballots.second[member, row] = (
-                _highest(votes, soft),
-                votes[min(1, len(votes) - 1)],
-            )
+            votes, soft = buffers.tree_votes[row], buffers.tree_soft[row]
+            choice[row] = _highest(votes, soft)
+            buffers.second[tree_index, row] = votes[min(1, len(votes) - 1)]
             for label in range(len(votes)):
                 vote = 1.0 * (label == choice[row]) if combiner.one_vote else votes[label]
-                ballots.votes[row, label] += weights[member, row] * vote
-                ballots.soft[row, label] += soft[label]
+                buffers.votes[row, label] += weights[tree_index, row] * vote
+                buffers.soft[row, label] += soft[label]
     return len(directory)
 
 
-def combine(poll: Poll, combiner: Combiner, weights: Array, shrinkage: float) -> Ballots:
+def combine(
+    batch: EncodedBatch, combiner: Combiner, weights: Array, shrinkage: float
+) -> VoteBuffers:
     """`weights` is trees × rows, or broadcasts to that."""
-    size = (len(poll.forest.trees), poll.n_rows)
-    votes, soft, tree_votes, tree_soft = np.zeros((4, poll.n_rows, poll.n_classes))
-    ballots = Ballots(
-        votes,
-        soft,
-        tree_votes,
-        tree_soft,
-        np.full(size, -1, np.int16),
-        np.zeros(size, np.float32),
+    size = (len(batch.forest.trees), batch.n_rows)
+    votes, soft, tree_votes, tree_soft = np.zeros((4, batch.n_rows, batch.n_classes))
+    buffers = VoteBuffers(
+        votes, soft, tree_votes, tree_soft, np.full(size, -1, np.int16), np.zeros(size, np.float32)
     )
     weights = np.array(np.broadcast_to(weights, size), np.float64, order="C")
-    poll.run(cast_ballots, combiner, weights, f32(shrinkage), ballots)
-    return ballots
+    batch.run(add_combined_votes, combiner, weights, f32(shrinkage), buffers)
+    return buffers
 
 
-def normalise(ballots: Ballots) -> Array:
+def normalise(buffers: VoteBuffers) -> Array:
     """Shares of the vote, with the soft vote folded in as a tie-break. NaN where no tree voted."""
     with np.errstate(invalid="ignore"):
-        votes = np.nan_to_num(ballots.votes / ballots.votes.sum(axis=1, keepdims=True))
-        soft = ballots.soft / ballots.soft.sum(axis=1, keepdims=True)
-        chances = votes.round(6) + _CLOSE / 2 * soft.round(6)
-        return chances / chances.sum(axis=1, keepdims=True)
+        votes = np.nan_to_num(buffers.votes / buffers.votes.sum(axis=1, keepdims=True))
+        soft = buffers.soft / buffers.soft.sum(axis=1, keepdims=True)
+        proba = votes.round(6) + _CLOSE / 2 * soft.round(6)
+        return proba / proba.sum(axis=1, keepdims=True)

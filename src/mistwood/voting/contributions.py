@@ -1,148 +1,112 @@
-"""The soft vote taken apart: what the tests on each feature add to it."""
+"""The soft vote taken apart: what the splits on each feature add to it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mistwood.encoding.directions import Directions
-from mistwood.trees.branching import FULL
-from mistwood.trees.descent import Trail, descend
-from mistwood.trees.jit import Array, f32, index, inline, kernel
-from mistwood.trees.lanes import PACK, fill, load, store
-from mistwood.trees.layout import LEAF, Features, Tree, tree_at
-from mistwood.voting.poll import Path, Poll
-from mistwood.voting.soft_vote import NEGLIGIBLE, add_shares
-
-CANCELLING = 0.25  # a direction whose square is below this says little about its terms
+from mistwood.arrays import Array, Floats32, Indices
+from mistwood.kernels.jit import f32, inline, kernel, u64
+from mistwood.kernels.simd import ROW_LANES, add_to, fill, load, store
+from mistwood.trees.descent import DescentBuffers, Traversal, descend
+from mistwood.trees.layout import LEAF, Tree, tree_at
+from mistwood.trees.multiway_routing import OUT_OF_CAPACITY
+from mistwood.voting.batch import EncodedBatch, PathVotes
+from mistwood.voting.soft_vote import add_shares, negligible_weight
 
 
-class Steps(NamedTuple):
+class PathSteps(NamedTuple):
     """Per depth of the present path: the feature tested there, and what taking its branch added."""
 
-    feature: Array
-    change: Array
+    feature: Indices  # (depth + 1,)
+    change: Floats32  # (depth + 1, n_padded_classes)
 
 
 @inline
-def _credit_tree(
+def _add_tree_contributions(
     tree: Tree,
-    trail: Trail,
+    descent: DescentBuffers,
     n_visits: int,
     shrinkage: float,
     weight: float,
-    path: Path,
-    steps: Steps,
-    credits: Array,
+    path: PathVotes,
+    steps: PathSteps,
+    contributions: Array,
 ) -> None:
     """Here `path.given` holds each depth's class shares, and `path.left` its pull on a child."""
-    n_rows, width = credits.shape[1], credits.shape[2]
+    n_rows, width = contributions.shape[1], contributions.shape[2]
     for at in range(n_visits):
-        visit = trail.visits[index(at)]
-        node = tree.nodes[index(visit.node)]
+        visit = descent.visits[u64(at)]
+        node = tree.nodes[u64(visit.node)]
         depth, here = node.depth, node.depth * width
-        for pack in range(0, width, PACK):
+        for pack in range(0, width, ROW_LANES):
             store(path.given, here + pack, fill(0))
         add_shares(tree, visit.node, f32(1), path.given, here)
         path.left[depth] = weight * node.weight / (node.weight + shrinkage)
-        if node.test != LEAF:
-            steps.feature[depth] = tree.tests[node.test].feature
-        for pack in range(here - width, here if depth else -width, PACK):
-            moved = load(path.given, pack + width) - load(path.given, pack)
-            store(steps.change, pack, moved * path.left[depth - 1])
-        for above in range(depth if visit.stop > visit.start else 0):
-            for pack in range(0, width, PACK):
-                change, first = (
-                    load(steps.change, above * width + pack),
-                    steps.feature[above] * n_rows,
-                )
-                for entry in range(visit.start, visit.stop):
-                    place = (first + trail.reached.row[index(entry)]) * width + pack
-                    store(
-                        credits,
-                        place,
-                        load(credits, place) + trail.reached.weight[index(entry)] * change,
-                    )
+        if node.split != LEAF:
+            steps.feature[depth] = tree.splits[node.split].feature
+        if depth:
+            for pack in range(here - width, here, ROW_LANES):
+                moved = load(path.given, pack + width) - load(path.given, pack)
+                store(steps.change, pack, moved * path.left[depth - 1])
+        if visit.stop > visit.start:
+            for above in range(depth):
+                for pack in range(0, width, ROW_LANES):
+                    change = load(steps.change, above * width + pack)
+                    first = steps.feature[above] * n_rows
+                    for entry in range(visit.start, visit.stop):
+                        place = (first + descent.reached.row[u64(entry)]) * width + pack
+                        add_to(contributions, place, descent.reached.weight[u64(entry)] * change)
 
 
 @kernel
-def _add_credits(
-    directory: Array,
+def _add_contributions(
+    traversal: Traversal,
     first: int,
-    features: Features,
-    voters: Array,
-    floor: float,
-    trail: Trail,
-    path: Path,
+    path: PathVotes,
     weights: Array,
     shrinkage: float,
-    steps: Steps,
-    credits: Array,
+    steps: PathSteps,
+    contributions: Array,
 ) -> int:
-    for member in range(first, len(directory)):
-        tree = tree_at(directory, member)
-        n_visits = descend(
-            tree, features, voters[member], floor, f32(NEGLIGIBLE) * shrinkage, trail, 0
+    directory, _, tree_mask, _, descent = traversal
+    for tree_index in range(first, len(directory)):
+        tree = tree_at(directory, tree_index)
+        n_visits = descend(tree, traversal, tree_mask[tree_index], negligible_weight(shrinkage), 0)
+        if n_visits == OUT_OF_CAPACITY:
+            return tree_index
+        _add_tree_contributions(
+            tree, descent, n_visits, shrinkage, weights[tree_index], path, steps, contributions
         )
-        if n_visits == FULL:
-            return member
-        _credit_tree(tree, trail, n_visits, shrinkage, weights[member], path, steps, credits)
     return len(directory)
 
 
-def feature_credits(poll: Poll, weights: Array, shrinkage: float) -> Array:
+def feature_contributions(batch: EncodedBatch, weights: Array, shrinkage: float) -> Array:
     """Features × rows × padded classes. With the roots' shares they sum to the soft vote."""
-    depth = poll.forest.depth + 1
-    steps = Steps(np.empty(depth, np.int64), np.empty((depth, poll.width), np.float32))
-    credits = np.zeros((len(poll.features.centre), poll.n_rows, poll.width), np.float32)
-    poll.run(_add_credits, weights / weights.sum(), f32(shrinkage), steps, credits)
-    return credits
+    depth = batch.forest.depth + 1
+    steps = PathSteps(np.empty(depth, np.int64), np.empty((depth, batch.width), np.float32))
+    contributions = np.zeros((len(batch.features.centre), batch.n_rows, batch.width), np.float32)
+    batch.run(_add_contributions, weights / weights.sum(), f32(shrinkage), steps, contributions)
+    return contributions
 
 
 @kernel
-def pass_to_terms(directions: Directions, centre: Array, credits: Array) -> None:
-    """Add the credit of each direction, the last features, to the features that it sums.
-
-    A term gets the share that it has in the row's sum. Where the terms nearly cancel that is
-    unstable, and the shares tend to those of the squared weights.
-    """
-    n_rows, width = credits.shape[1], credits.shape[2]
-    for direction in range(len(directions.first) - 1):
-        own, squares = len(centre) - len(directions.first) + 1 + direction, f32(0)
-        for term in range(directions.first[direction], directions.first[direction + 1]):
-            squares += directions.weight[term] ** 2
-        for term in range(directions.first[direction], directions.first[direction + 1]):
-            feature, weight = directions.feature[term], directions.weight[term]
-            usual = f32(CANCELLING) * weight * weight / squares
-            for row in range(n_rows):
-                whole = centre[own, row]
-                share = (weight * centre[feature, row] * whole + usual) / (
-                    whole * whole + f32(CANCELLING)
-                )
-                source, target = (own * n_rows + row) * width, (feature * n_rows + row) * width
-                for pack in range(0, width, PACK):
-                    store(
-                        credits,
-                        target + pack,
-                        load(credits, target + pack) + share * load(credits, source + pack),
-                    )
-
-
-@kernel
-def settle(credits: Array, gaps: Array, used: Array, values: Array) -> None:
-    """Write the columns' credits to `values` (rows × columns × classes), to sum to `gaps`.
+def distribute_remainder(contributions: Array, gaps: Array, used: Array, values: Array) -> None:
+    """Write the columns' contributions to `values` (rows × columns × classes), to sum to `gaps`.
 
     What sharpening or hard votes add is shared by the columns in proportion to the sizes of their
-    credits, or to `used` if they have none. Overwrites `gaps`.
+    contributions, or to `used` if they have none. Overwrites `gaps`.
     """
     for row in range(len(values)):
         whole = 1e-300
         for column in range(values.shape[1]):
             size = 1e-12 * used[column]
             for label in range(values.shape[2]):
-                size += abs(credits[column, row, label])
-                gaps[row, label] -= credits[column, row, label]
+                size += abs(contributions[column, row, label])
+                gaps[row, label] -= contributions[column, row, label]
             values[row, column, 0], whole = size, whole + size
         for column in range(values.shape[1]):
             share = values[row, column, 0] / whole
             for label in range(values.shape[2]):
-                values[row, column, label] = credits[column, row, label] + share * gaps[row, label]
+                values[row, column, label] = (
+                    contributions[column, row, label] + share * gaps[row, label]
+                )

@@ -1,0 +1,1 @@
+"""The features of multiway trees: memberships in fuzzy sets."""

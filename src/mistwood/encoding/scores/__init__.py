@@ -1,0 +1,1 @@
+"""The default forest's features: normal scores, indicators and projections."""

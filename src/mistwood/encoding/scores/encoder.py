@@ -1,0 +1,158 @@
+"""Cells to the features that the default forest reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mistwood.arrays import Array, Floats, Floats32, Indices
+from mistwood.cells.schema import Column
+from mistwood.cells.table import Cells
+from mistwood.encoding.conditions import RuleCondition, SplitView
+from mistwood.encoding.encoder import NORMAL_POINTS, Encoder
+from mistwood.encoding.indicators import BLANK, Indicators
+from mistwood.encoding.mixtures import NO_MIXTURES, index_mixtures
+from mistwood.encoding.scores.attribution import pass_to_neighbours, pass_to_terms
+from mistwood.encoding.scores.imputation import FactorModel, fit_factor_model, impute
+from mistwood.encoding.scores.plan import NO_PLAN, FeaturePlan
+from mistwood.encoding.scores.projections import Projections, project
+from mistwood.encoding.scores.scaling import Scales, fit_scales, score_numbers, score_trapezoids
+from mistwood.kernels.simd import ROW_LANES
+from mistwood.threads import one_blas_thread
+from mistwood.trees.layout import RAMP, Features, Tree
+
+NO_PROJECTIONS = Projections()
+
+
+@dataclass(frozen=True)
+class ScoreEncoder(Encoder):
+    """The features are the inputs, the indicators of their imprecision, and the projections.
+
+    A number becomes an imputed normal score, and a level stays as it is.
+    """
+
+    column_levels: Indices  # (n_inputs,)
+    indicators: Indicators
+    scales: Scales
+    factors: FactorModel
+    projections: Projections = NO_PROJECTIONS
+    plan: FeaturePlan = NO_PLAN
+
+    @classmethod
+    def fit(
+        cls,
+        cells: Cells,
+        sample: Cells,
+        n_levels: Indices,
+        indicators: Indicators,
+        seed: int,
+        threads: int,
+    ) -> Self:
+        """With no projections or plan yet. The factor model is fitted to a `sample` of the rows."""
+        numeric = np.append(n_levels == 0, np.ones(len(indicators.column), bool))
+        scales = fit_scales(_with_indicators(cells, indicators), numeric, seed, threads)
+        none = np.empty((0, 0), np.float32)
+        no_factors = fit_factor_model(none, none, n_levels[:0])
+        plain = cls(np.array(n_levels), indicators, scales, no_factors)
+        centre, spread, *_ = plain.encode(sample)
+        varied = np.setdiff1d(np.flatnonzero(scales.knots.used > 1), plain.flags)
+        with one_blas_thread():
+            return replace(plain, factors=fit_factor_model(centre, spread, varied))
+
+    @cached_property
+    def n_levels(self) -> Indices:
+        return np.pad(self.column_levels, (0, len(self.indicators.column) + self.projections.size))
+
+    @property
+    def derived(self) -> Indicators:
+        return self.indicators
+
+    @cached_property
+    def flags(self) -> Indices:
+        """The indicators that take only two values, such as blank or not."""
+        first = len(self.column_levels)
+        return first + np.flatnonzero(self.scales.knots.used[first:] <= 2)
+
+    def encode(self, cells: Cells, empty: Callable[..., Array] = np.empty) -> Features:
+        """`empty` makes the largest arrays, for a caller that has buffers to lend."""
+        given, knots = _with_indicators(cells, self.indicators).values.T, self.scales.knots
+        values, size = empty(given.shape, np.float64), (len(self.n_levels), len(cells))
+        values[:] = given
+        centre, spread = empty(size, np.float32), np.zeros(size, np.float32)
+        is_imprecise, segments = np.zeros(size[0], np.bool_), np.empty(len(cells), np.int64)
+        score_numbers(values, knots, self.n_levels, centre, spread, is_imprecise, segments)
+        if len(cells.trapezoids.row):
+            score_trapezoids(*cells.trapezoids.for_kernels(), knots, centre, spread, is_imprecise)
+        if is_imprecise.any():
+            impute(self.factors, centre, spread, np.empty(ROW_LANES * ROW_LANES, np.float32))
+        project(self.projections, centre, spread, is_imprecise)
+        mixture_index = NO_MIXTURES
+        if len(cells.mixtures.row):
+            mixture_index = index_mixtures(cells.mixtures, centre)
+            # The search for splits takes a mixture for missing; routing shares it among its levels.
+            spread[cells.mixtures.column, cells.mixtures.row] = 1
+            is_imprecise[cells.mixtures.column] = True
+        return Features(centre, spread, is_imprecise, self.n_levels, mixture_index)
+
+    def with_levels(self, n_levels: Indices) -> Self:
+        return replace(self, column_levels=n_levels)
+
+    def describe_split(self, tree: Tree, node: int) -> SplitView:
+        split, knots = tree.split_of(node), self.scales.knots
+        feature, branches = int(split["feature"]), tree.branches_of(node)
+        if split["kind"] != RAMP:
+            sides = (branches["level"][branches["child"] == child].tolist() for child in range(2))
+            return SplitView(feature, [RuleCondition(levels=frozenset(side)) for side in sides])
+        if feature >= len(knots.used):
+            return SplitView(None, [], self.projections.terms(feature - len(knots.used)))
+        if feature in self.flags and knots.value[feature, 0] == BLANK:
+            column = int(self.indicators.column[feature - len(self.column_levels)])
+            return SplitView(column, [RuleCondition(blank=True), RuleCondition()])
+        cut = float(self.in_units(feature, split["cut"]))
+        return SplitView(feature, [RuleCondition(high=cut), RuleCondition(low=cut)])
+
+    def likely_values(self, cell: Cells, at: int, column: Column) -> Floats:
+        centre, spread, *_ = self.encode(cell)
+        return self.in_units(at, centre[at, 0] + spread[at, 0] * NORMAL_POINTS)
+
+    def quantiles(self, at: int, column: Column, shares: Floats) -> Floats:
+        return self.scales.quantiles(at, shares)
+
+    def in_units(self, at: int, features: Array) -> Array:
+        return self.scales.in_units(at, features)
+
+    def importances_by_column(self, gains: Floats) -> Floats:
+        """A projection is shared among its terms by their squared weights."""
+        first, feature, weight = self.projections
+        projection = np.repeat(np.arange(self.projections.size), np.diff(first))
+        shares = weight**2 / np.bincount(projection, weight**2)[projection]
+        np.add.at(gains, feature, gains[len(self.scales.knots.used) + projection] * shares)
+        return self._fold_widths(gains)
+
+    def contributions_by_column(
+        self, cells: Cells, features: Features, contributions: Floats32, n_classes: int
+    ) -> Floats32:
+        pass_to_terms(self.projections, features.centre, contributions)
+        if features.is_imprecise[self.factors.feature].any():
+            no_factors = self.factors._replace(first=self.factors.first[:1])
+            plain = replace(self, factors=no_factors, projections=NO_PROJECTIONS)
+            variances = plain.encode(cells).spread ** 2, features.spread**2
+            pass_to_neighbours(self.factors, *variances, contributions[:, :, :n_classes])
+        return self._fold_widths(contributions)
+
+    def _fold_widths(self, amounts: Array) -> Array:
+        """Add each width's amount to its input's, and keep only the inputs and their blanks."""
+        n_inputs, (column, is_width, *_) = len(self.column_levels), self.indicators
+        own = amounts[n_inputs : n_inputs + len(column)]
+        amounts[column[is_width]] += own[is_width]
+        n_blanks = len(column) - np.count_nonzero(is_width)
+        own[:n_blanks] = own[~is_width]
+        return amounts[: n_inputs + n_blanks]
+
+
+def _with_indicators(cells: Cells, indicators: Indicators) -> Cells:
+    if not len(indicators.column):
+        return cells
+    return replace(cells, values=np.hstack([cells.values, indicators.of(cells)]))

@@ -1,0 +1,1 @@
+"""`degrade`: making a table worse."""

@@ -1,0 +1,1 @@
+"""`evaluate`: scoring one model."""

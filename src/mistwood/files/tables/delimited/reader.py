@@ -1,0 +1,223 @@
+"""The CSV and TSV reader."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from mistwood.errors import notify
+from mistwood.files.tables.delimited.layout import Layout, find_layout, records
+from mistwood.files.tables.delimited.writer import unguard
+from mistwood.files.tables.numbers import as_plain_numbers, as_whole_numbers, with_decimal_points
+from mistwood.files.tables.table_file import LineError, TableFile, checked_name
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_PLAIN_FLOAT = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)?")
+_SURE_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE].*)?")
+
+
+def read_delimited(text: bytes, name: str, separator: str | None, decimal: str | None) -> TableFile:
+    """Read UTF-8 `text`. `name` is what notices call the file."""
+    layout = find_layout(text, separator)
+    names = read_heading(layout, name)
+    table, _ = read_rows(text, layout, names, decimal)
+    if ends_with_totals(table.frame, table.frame.height, column_sums(table.frame)):
+        return without_totals(table, name)
+    return table
+
+
+def read_heading(layout: Layout, name: str) -> list[str]:
+    """The names of the columns, with a notice of any line around them that is left out."""
+    names = _column_names(layout)
+    if layout.titles:
+        notify(f"{name}: the header is on line {layout.header.line}; the text above it is left out")
+    if layout.units:
+        notify(f"{name}: line {layout.units.line} holds units, and is left out")
+    return names
+
+
+def read_rows(
+    text: bytes,
+    layout: Layout,
+    names: list[str],
+    decimal: str | None,
+    proven: str | None = None,
+    texts: Collection[str] = (),
+) -> tuple[TableFile, str | None]:
+    """The rows below the heading, and the decimal mark that is proven.
+
+    Where `text` is part of a file, the rest may have `proven` a mark, and columns to be `texts`.
+    """
+    floats = set() if "," in (decimal, proven) else _float_positions(layout)
+    floats = {position for position in floats if names[position] not in texts}
+    table = _read_regular(text, layout, names, floats) or _read_irregular(text, layout, names)
+    table = _without_blanks(table, layout, texts)
+    frame, proven = with_decimal_points(table, decimal, layout.separator, proven)
+    return _with_numbers(TableFile(frame, table.lines), texts), proven
+
+
+def _column_names(layout: Layout) -> list[str]:
+    header = layout.header
+    if _looks_like_a_row(layout):
+        problem = "this looks like a row of data; add a header line that names the columns"
+        raise LineError(header.line, problem)
+    written = unguard(pl.Series(header.cells).str.strip_chars())
+    names = [name or f"Unnamed: {position}" for position, name in enumerate(written)]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise LineError(header.line, f"{count} columns are named {name!r}; rename all but one")
+    return [checked_name(name, header.line) for name in names]
+
+
+def _looks_like_a_row(layout: Layout) -> bool:
+    """Whether the header has only numbers, and words that come again further down their columns."""
+    numbers = []
+    for position, cell in enumerate(layout.header.cells):
+        if _NUMBER.fullmatch(cell.strip()):
+            numbers.append(float(cell.replace(",", ".")))
+        elif cell.strip() and cell not in _sampled(layout, position):
+            return False
+    # Positions and wavelengths are common names for columns, and they rise from left to right.
+    rising = len(numbers) == len(layout.header.cells) and all(a < b for a, b in pairwise(numbers))
+    return bool(numbers) and (bool(layout.titles) or not rising)
+
+
+def _sampled(layout: Layout, position: int) -> list[str]:
+    return [row.cells[position] for row in layout.sample if position < len(row.cells)]
+
+
+def _float_positions(layout: Layout) -> set[int]:
+    """Columns that open with plain decimal-point numbers, which polars can parse as it reads."""
+    columns = (_sampled(layout, position) for position in range(len(layout.header.cells)))
+    return {
+        position
+        for position, cells in enumerate(columns)
+        if all(map(_PLAIN_FLOAT.fullmatch, cells)) and any(map(_SURE_POINT.fullmatch, cells))
+    }
+
+
+def _parse(
+    text: bytes, separator: str, names: list[str], floats: set[int], skip: int = 0
+) -> pl.DataFrame:
+    schema = {name: pl.Float64 if at in floats else pl.String for at, name in enumerate(names)}
+    return pl.read_csv(
+        text,
+        has_header=False,
+        separator=separator,
+        schema=schema,
+        skip_lines=skip,
+        raise_if_empty=False,
+    )
+
+
+def _read_regular(
+    text: bytes, layout: Layout, names: list[str], floats: set[int]
+) -> TableFile | None:
+    """Read a file that has one full row on each line. Any other file gives None."""
+    skip, separator = layout.last_heading_line, layout.separator
+    if separator == " " or not has_tidy_quotes(text, separator):
+        return None
+    try:
+        frame = _parse(text, separator, names, floats, skip)
+    except pl.exceptions.PolarsError:
+        return _read_regular(text, layout, names, set()) if floats else None
+    if _has_short_rows(text, skip, separator, frame):
+        return None
+    return TableFile(frame, np.arange(frame.height, dtype=np.int64) + skip + 1)
+
+
+def has_tidy_quotes(text: bytes, separator: str) -> bool:
+    """Whether quotes only ever enclose a whole cell on one line. polars misreads stray ones."""
+    if b'"' not in text:
+        return True
+    ends = rf"\x{ord(separator):02x}\n"
+    tidy = rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{ends}]*)[{ends}])*\z'
+    return bool(pl.Series([text.decode()]).str.contains(tidy)[0])
+
+
+def _has_short_rows(text: bytes, skip: int, separator: str, frame: pl.DataFrame) -> bool:
+    """Whether polars padded any row with nulls, which it does without a word."""
+    if not frame.to_series(-1).has_nulls():
+        return False
+    body = text.split(b"\n", skip)[-1]
+    inside_cells = sum(
+        column.str.count_matches(separator, literal=True).sum()
+        for column in frame
+        if column.dtype == pl.String
+    )
+    return body.count(separator.encode()) - inside_cells != frame.height * (frame.width - 1)
+
+
+def _read_irregular(text: bytes, layout: Layout, names: list[str]) -> TableFile:
+    """Go record by record, to name a ragged row or else to hand polars a regular file."""
+    regular, lines, width = io.StringIO(), [], len(names)
+    writer = csv.writer(regular, lineterminator="\n")
+    named = max(at for at, cell in enumerate(layout.header.cells) if cell.strip()) + 1
+    for line, _, cells in records(text, layout.separator):
+        if line <= layout.last_heading_line:
+            continue
+        if len(cells) < named or "".join(cells[width:]).strip():
+            raise LineError(line, _ragged(len(cells), named, layout.separator))
+        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+        lines.append(line)
+    starts = np.array(lines, dtype=np.int64)
+    return TableFile(_parse(regular.getvalue().encode(), ",", names, set()), starts)
+
+
+def _ragged(found: int, expected: int, separator: str) -> str:
+    advice = (
+        f"put quotes around any cell that holds {separator!r}, or name the --separator"
+        if found > expected
+        else "complete the row or remove it"
+    )
+    return f"the header has {expected} columns but this row has {found}; {advice}"
+
+
+def _without_blanks(table: TableFile, layout: Layout, texts: Collection[str]) -> TableFile:
+    """Trim cells, and drop empty rows and the empty columns that have no name."""
+    columns = [_trimmed(c if c.name in texts else as_whole_numbers(c)) for c in table.frame]
+    headed = zip(columns, layout.header.cells, strict=True)
+    frame = pl.DataFrame([c for c, heading in headed if heading.strip() or c.count()])
+    filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    return TableFile(frame, table.lines).filter(filled)
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    cells = unguard(column.str.strip_chars())
+    return cells.replace("", None) if (cells == "").any() else cells
+
+
+def _with_numbers(table: TableFile, texts: Collection[str] = ()) -> TableFile:
+    columns = [c if c.name in texts else as_plain_numbers(c) for c in table.frame]
+    return TableFile(pl.DataFrame(columns), table.lines)
+
+
+def column_sums(frame: pl.DataFrame) -> dict[str, float]:
+    """The sum of each column of numbers."""
+    return {column.name: float(column.sum()) for column in frame if column.dtype.is_numeric()}
+
+
+def ends_with_totals(frame: pl.DataFrame, n_rows: int, sums: Mapping[str, float]) -> bool:
+    """Whether the last row calls itself a total, and in some column is the sum of the rest.
+
+    `n_rows` and `sums` cover the whole table, which ends with `frame`.
+    """
+    if n_rows < 3 or not any(_TOTAL.fullmatch(str(cell)) for cell in frame.row(-1)):
+        return False
+    ends = ((sums[column.name], column[-1]) for column in frame if column.dtype.is_numeric())
+    return any(last and math.isclose(whole - last, last, rel_tol=1e-4) for whole, last in ends)
+
+
+def without_totals(table: TableFile, name: str) -> TableFile:
+    """Leave out the last row, with a notice."""
+    notify(f"{name}: line {table.lines[-1]} holds totals, and is left out")
+    return _with_numbers(TableFile(table.frame.head(-1), table.lines[:-1]))

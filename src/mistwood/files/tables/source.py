@@ -1,0 +1,176 @@
+"""From a path or standard input to bytes, and from bytes to UTF-8."""
+
+import codecs
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+from mistwood.errors import CellError, InputError, notify, within
+from mistwood.files.tables.table_file import LineError, TableFile
+
+STANDARD_INPUT = "-"
+MAX_DECOMPRESSED_BYTES = 2 * 2**30
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_BLOCK_BYTES = 2**22
+
+# Left to choose among every code page, the detector takes a short table's one `±` or `µ` for
+# Japanese or Chinese. It also ranks by likeness to prose, which garbles UTF-8 tables full of
+# symbols, so that ranking is switched off: the first encoding that fits every byte wins.
+_DETECTOR_SETTINGS: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "preemptive_behaviour": False,
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 100.0,
+    "language_threshold": 2.0,
+}
+
+
+def source_name(path: str | os.PathLike[str]) -> str:
+    """What messages call the file."""
+    return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
+
+
+@contextmanager
+def named_errors(name: str) -> Iterator[None]:
+    """Put the file's name in front of what is wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        joint = ", " if isinstance(error, LineError) else ": "
+        raise within(f"{name}{joint}", error) from None
+
+
+@contextmanager
+def open_source(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file or standard input as a stream that can be rewound, decompressed if it is gzipped."""
+    with ExitStack() as stack:
+        piped = os.fspath(path) == STANDARD_INPUT
+        stream: IO[bytes]
+        stream = sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))
+        if piped or not stream.seekable():
+            copy = stack.enter_context(tempfile.SpooledTemporaryFile(_BLOCK_BYTES))
+            shutil.copyfileobj(stream, copy)
+            stream = copy
+        if opening(stream, len(_GZIP_SIGNATURE)) == _GZIP_SIGNATURE:
+            stream = cast(IO[bytes], stack.enter_context(gzip.open(stream, "rb")))
+        try:
+            yield stream
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"the gzip data is damaged or cut short ({error})") from error
+
+
+def opening(stream: IO[bytes], size: int) -> bytes:
+    """The first bytes of a stream, which is left at its start."""
+    stream.seek(0)
+    content = stream.read(size)
+    stream.seek(0)
+    return content
+
+
+def read_all(stream: IO[bytes]) -> bytes:
+    """The whole of a stream, from its start."""
+    stream.seek(0)
+    if not isinstance(stream, gzip.GzipFile):
+        return stream.read()
+    unpacked = io.BytesIO()
+    while block := stream.read(_BLOCK_BYTES):
+        check_unpacked_size(unpacked.tell() + len(block))
+        unpacked.write(block)
+    return unpacked.getvalue()
+
+
+def check_unpacked_size(size: int) -> None:
+    """Refuse compressed content that grows past the limit."""
+    if size > MAX_DECOMPRESSED_BYTES:
+        raise InputError(
+            f"it decompresses to more than the limit of {MAX_DECOMPRESSED_BYTES:,} bytes; "
+            "pass the table as a plain, uncompressed file"
+        )
+
+
+def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
+    """`content` as UTF-8, with no byte-order mark and a line feed ending every line."""
+    is_checked = encoding is None
+    encoding = _detect(content, name) if encoding is None else encoding
+    with _decoding(encoding):
+        if codecs.lookup(encoding).name != "utf-8" or not is_checked:
+            content = content.decode(encoding).encode()
+    return _as_lines(content)
+
+
+def utf8_blocks(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
+    """What `to_utf8` gives for a stream, in whole lines of about `size` characters together."""
+    stream.seek(0)
+    with _decoding(encoding):
+        text = io.TextIOWrapper(stream, encoding)
+        try:
+            while block := text.read(size) + text.readline():
+                yield _as_lines(block.encode())
+        finally:
+            if not stream.closed:
+                text.detach()
+
+
+def stream_encoding(stream: IO[bytes], name: str) -> str:
+    """The encoding that the first block with more than ASCII in it shows."""
+    stream.seek(0)
+    while block := stream.read(_BLOCK_BYTES):
+        if b"\0" in block:
+            return _detect(block, name)
+        if not block.isascii():  # The rest of the line completes a character that was cut.
+            return _detect(block + stream.readline(_BLOCK_BYTES), name)
+    return "utf-8"
+
+
+@contextmanager
+def _decoding(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except LookupError as error:
+        raise InputError(f"{encoding!r} is not a known encoding; try utf-8 or cp1252") from error
+    except UnicodeError as error:
+        raise InputError(f"it is not {encoding} text ({error}); try another --encoding") from error
+
+
+def _as_lines(content: bytes) -> bytes:
+    if b"\0" in content:
+        raise InputError("it holds NUL characters; if it is text, name its --encoding")
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not content.endswith(b"\n"):
+        content += b"\n"
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _detect(content: bytes, name: str) -> str:
+    if content.isascii() and b"\0" not in content:
+        return "utf-8"
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(content, **_DETECTOR_SETTINGS).best()
+    if match is None:
+        raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text; name its --encoding")
+    if not match.encoding.startswith("utf"):
+        notify(f"{name}: read as {match.encoding}; if letters look wrong, name its --encoding")
+    return match.encoding
+
+
+@contextmanager
+def errors_in(data: str, table: TableFile | None = None) -> Iterator[None]:
+    """Add the file's name to an error about its content, and the line to one about a cell."""
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, CellError) and table is not None:
+            place = f"{source_name(data)}, line {table.lines[error.row]}"
+            raise InputError(error.told_at(place)) from None
+        raise within(f"{source_name(data)}: ", error) from None

@@ -1,0 +1,1 @@
+"""What the two fuzzy forests share: fitting, out-of-bag votes and updates."""

@@ -1,0 +1,79 @@
+"""The default forest's plan: its features, and which of them each kind of tree sees."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mistwood.arrays import Array
+from mistwood.constants import FOREST
+from mistwood.encoding.indicators import find_indicators
+from mistwood.encoding.scores.encoder import ScoreEncoder
+from mistwood.encoding.scores.plan import FeaturePlan
+from mistwood.encoding.scores.projections import (
+    discriminant_projections,
+    join_projections,
+    principal_projections,
+)
+from mistwood.kernels.simd import FEATURE_LANES
+from mistwood.learners.fuzzy_forest.heuristics import by_size
+from mistwood.model.groups import design_effect
+from mistwood.model.training import FitOptions, TrainingSet
+from mistwood.threads import one_blas_thread
+from mistwood.trees.bagging import take_groups
+
+
+def plan_features(
+    training: TrainingSet, n_trees: int, rng: np.random.Generator, options: FitOptions
+) -> ScoreEncoder:
+    """An encoder and its plan, with projections to suit `n_trees`, or none if that is 0."""
+    (n_rows, n_columns), size = training.cells.values.shape, training.context.n_rows
+    most = int(np.clip(FOREST.planning_cells // n_columns, *FOREST.planning_rows))
+    # A stream of its own, so that a seed draws the same features for a table and for its sample.
+    picker = np.random.default_rng([options.seed, 1])
+    rows = np.sort(picker.choice(n_rows, min(most, n_rows), replace=False))
+    cells, schema = training.cells.take(rows), training.schema
+    codes, keys = training.labels.codes[rows], training.groups.key[rows]
+    indicators = find_indicators(
+        cells, codes, schema, design_effect(keys, codes, np.ones(len(rows)))
+    )
+    encoder = ScoreEncoder.fit(
+        training.cells, cells, schema.n_levels, indicators, options.seed, options.threads
+    )
+    n_features, numeric = len(encoder.n_levels), encoder.factors.feature
+    usual = _in_blocks(rng.permutation(np.setdiff1d(np.arange(n_features), encoder.flags)))
+    lanes = np.append(usual, _in_blocks(encoder.flags))
+    blocks = len(usual) // FEATURE_LANES, len(lanes) // FEATURE_LANES
+    if len(numeric) < 2 or not n_trees:
+        bag_share = by_size(size, *FOREST.plain_bag_share)
+        return replace(encoder, plan=FeaturePlan(lanes, *blocks, lanes[:0], 0.0, bag_share))
+
+    count = min(
+        round(by_size(size, *FOREST.projection_blocks)), n_trees // FOREST.trees_per_block + 1
+    )
+    bag_share, n_groups = by_size(size, *FOREST.oblique_bag_share), len(np.unique(keys))
+    share = min(bag_share, max(len(rows) / n_rows, FOREST.min_block_groups / n_groups))
+    seeds, (centre, spread, *_) = rng.integers(2**62, size=count), encoder.encode(cells)
+    parts = [principal_projections(centre, spread, numeric, count * FEATURE_LANES, rng)]
+    for seed in seeds.tolist():
+        own = _required_rows(training, seed, share)
+        own = own[:: max(1, len(own) // most)]
+        scores = centre[:, own] if n_rows <= most else encoder.encode(training.cells.take(own))[0]
+        with one_blas_thread():
+            parts.append(discriminant_projections(scores, numeric, training.labels.codes[own], rng))
+    lanes = np.append(lanes, n_features + np.arange(2 * count * FEATURE_LANES))
+    plan = FeaturePlan(lanes, *blocks, seeds, share, bag_share)
+    return replace(encoder, projections=join_projections(parts), plan=plan)
+
+
+def _in_blocks(features: Array) -> Array:
+    """Spare lanes repeat features, which gives those a second cut."""
+    return np.resize(features, -(-len(features) // FEATURE_LANES) * FEATURE_LANES)
+
+
+def _required_rows(training: TrainingSet, seed: int, share: float) -> Array:
+    """A discriminant block's rows, ordered by class; the first row if it draws none."""
+    sample = training.sample
+    taken = np.empty(len(sample.row), bool)
+    take_groups(seed, share, seed, share, training.groups.key[sample.row], taken)
+    taken &= sample.label == training.labels.codes[sample.row]
+    return sample.row[taken] if taken.any() else sample.row[:1]

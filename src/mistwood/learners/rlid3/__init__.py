@@ -1,0 +1,1 @@
+"""RLID3 trees and their ensemble."""

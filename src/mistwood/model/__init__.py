@@ -1,0 +1,1 @@
+"""A training set, a fitted model, and what an incremental model keeps."""

@@ -1,0 +1,108 @@
+"""A fitted model of any learner: all that is needed to go from a table to an answer."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from mistwood.arrays import Array, Bools, Floats
+from mistwood.cells.schema import Schema
+from mistwood.cells.table import Cells
+from mistwood.encoding.encoder import Encoder
+from mistwood.model.incremental import IncrementalState
+from mistwood.model.training import TrainingSet
+from mistwood.threads import run_all, spans
+from mistwood.trees.layout import Features, Forest
+from mistwood.voting.batch import EncodedBatch
+from mistwood.voting.voting import Voting
+
+Result = TypeVar("Result")
+Ensemble = TypeVar("Ensemble")
+Reads = TypeVar("Reads", contravariant=True)
+
+BATCH_ROWS = 16_384  # more rows share the cost of reading a node, until they overflow the cache
+BATCH_VALUES = 4_000_000
+THREAD_ROWS = 64  # fewer are not worth a thread
+
+
+class Output(Protocol[Reads]):
+    """From an ensemble's trees to the answer: a vote for classes, or a score for a number."""
+
+    def predict(self, ensemble: Reads, features: Features) -> Floats:
+        """(n_rows, n_outputs)."""
+
+    def values_per_row(self, ensemble: Reads) -> int:
+        """About how many numbers `predict` holds for a row, which bounds a batch."""
+
+
+Answers = TypeVar("Answers", bound=Output[Any])
+
+
+@dataclass(frozen=True)
+class Model(Generic[Ensemble, Answers]):
+    """The schema reads a table, the encoder makes features, and the output asks the ensemble."""
+
+    schema: Schema
+    encoder: Encoder
+    ensemble: Ensemble
+    output: Answers
+    state: IncrementalState | None = None
+    design_effect: float = 1.0  # the training weight of one independent observation
+    holds_out_groups: bool = True  # whether held-out scores kept a declared group whole
+
+    @property
+    def explained_names(self) -> list[str]:
+        """What importance and contributions are given for: inputs, then indicators of blanks."""
+        names = [column.name for column in self.schema.inputs]
+        return [*names, *(f"{names[at]} is blank" for at in self.encoder.derived.of_blanks)]
+
+    def predict(self, cells: Cells, threads: int = 1) -> Floats:
+        """(n_rows, n_outputs): for a classifier, each class's probability."""
+        return self._predict_with(self.output.predict, cells, threads)
+
+    def map_batches(
+        self, work: Callable[[slice], Result], n_rows: int, threads: int
+    ) -> Iterator[Result]:
+        """What `work` gives for each batch of a size that suits prediction."""
+        width = len(self.schema.inputs) + self.output.values_per_row(self.ensemble)
+        most = min(BATCH_ROWS, BATCH_VALUES // width + 1, max(THREAD_ROWS, -(-n_rows // threads)))
+        return run_all(work, spans(n_rows, most, threads), threads)
+
+    def _predict_with(
+        self, method: Callable[[Ensemble, Features], Array], cells: Cells, threads: int
+    ) -> Array:
+        if len(cells) <= THREAD_ROWS:
+            return method(self.ensemble, self.encoder.encode(cells))
+
+        def predict_batch(rows: slice) -> Array:
+            return method(self.ensemble, self.encoder.encode(cells.take(rows)))
+
+        return np.concatenate(list(self.map_batches(predict_batch, len(cells), threads)))
+
+
+@dataclass(frozen=True)
+class ForestModel(Model[Forest, Voting]):
+    """Trees that vote for classes."""
+
+    ensemble: Forest
+    output: Voting
+
+    @property
+    def classes(self) -> Array:
+        return self.output.classes
+
+    def predict_classes(self, cells: Cells, threads: int = 1) -> Array:
+        """The most probable class of each row, for which the count may stop early."""
+        return self.classes[self._predict_with(self.output.predict_codes, cells, threads)]
+
+    def encode_batch(self, cells: Cells, tree_mask: Bools | None = None) -> EncodedBatch:
+        return self.output.batch_for(self.ensemble, self.encoder.encode(cells), tree_mask)
+
+
+def new_forest_model(
+    training: TrainingSet, encoder: Encoder, forest: Forest, voting: Voting
+) -> ForestModel:
+    """For a learner that held rows out, with what it must remember of their dependence."""
+    dependence = training.design_effect, training.groups.keeps_declared
+    return ForestModel(training.schema, encoder, forest, voting, None, *dependence)

@@ -1,0 +1,1 @@
+"""Reading one column of a known kind."""

@@ -1,0 +1,1 @@
+"""NumPy, pandas, polars and Arrow tables behind one interface."""

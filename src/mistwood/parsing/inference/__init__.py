@@ -1,0 +1,1 @@
+"""Deciding what each column is, from its cells and from declarations."""

@@ -1,0 +1,1 @@
+"""From the text of one numeric cell, such as `<0.05`, to what it means."""

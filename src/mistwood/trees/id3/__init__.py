@@ -1,0 +1,1 @@
+"""The fuzzy ID3 tree."""

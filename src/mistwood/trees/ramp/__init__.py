@@ -1,0 +1,1 @@
+"""The default forest's tree: two-way splits with ramps."""

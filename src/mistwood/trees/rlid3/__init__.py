@@ -1,0 +1,1 @@
+"""The RLID3 tree."""

@@ -1,0 +1,1 @@
+"""Growing one tree from a table that is in shards."""
