@@ -51,7 +51,7 @@ def test_a_forked_child_gets_the_same_answers_notices_and_errors(case):
     tables = [*tables, tables[-1].to_pandas()]
     unseen, bad = (
         tables[1].with_columns(site=pl.lit("moon")),
-        tables[1].with_columns(ph=pl.lit("x")),
+        tables[1].with_columns(ph=pl.lit("7.2x")),
     )
 
     def compare():

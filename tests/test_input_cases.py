@@ -98,12 +98,16 @@ def test_bad_tables_are_refused(make):
         make().fit(column([1, np.inf]), [0, 1])
     with pytest.raises(CellError, match=r"7\.2x"):
         make().fit([["1"], ["2"], ["7.2x"]], [0, 1, 0])
-    with pytest.raises(TypeError, match="dense"):
-        make().fit(sparse.eye(2).tocsr(), [0, 1])
     with pytest.raises(InputError, match="continuous"):
         make().fit(column([1, 2]), [0.5, 1.7])
     with pytest.raises(InputError, match="label"):
         make().fit(column([1, 2, 3]), ["a", "b", None])
+
+
+def test_a_sparse_matrix_is_its_dense_form(make):
+    X, y = sparse.csr_array(np.random.default_rng(0).poisson(0.5, (40, 5))), np.arange(40) % 2
+    dense = make().fit(X.toarray(), y).predict_proba(X.toarray())
+    np.testing.assert_array_equal(make().fit(X, y).predict_proba(X), dense)
 
 
 def test_later_tables_follow_the_schema_and_its_names(make):

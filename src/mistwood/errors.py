@@ -1,12 +1,17 @@
 """What mistwood raises and warns with when the cause is in the user's input."""
 
 import re
+import shlex
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
+from mistwood.toml import toml_lines
+
+MAX_LISTED = 100  # bad cells in one message
 # What a terminal obeys, what ends a line, and what reorders the text after it.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -32,19 +37,87 @@ class NoRowsError(InputError):
     """A file with nothing to learn from, which is no fault if others have."""
 
 
-class CellError(InputError):
-    """One bad cell. `row` counts from 0 in the table as passed; the message counts from 1."""
-
-    def __init__(self, row: int, column: str, value: object, problem: str) -> None:
-        self.row, self.column, self.value, self.problem = row, column, value, problem
-        super().__init__(self.told_at(f"row {row + 1}"))
+class BadCell(NamedTuple):
+    row: int  # from 0, in the table as passed
+    column: str
+    value: object
+    problem: str
 
     def told_at(self, place: str) -> str:
-        """The message, for a reader who knows the row as `place`, such as a file's line."""
         return f"{place}, column {self.column!r}: {self.value!r} {self.problem}"
 
+
+class CellError(InputError):
+    """Cells that cannot be read. `row`, `column`, `value` and `problem` are those of the first.
+
+    `remedies` holds declarations, by column, that would let the table be read as it is.
+    """
+
+    def __init__(
+        self,
+        row: int,
+        column: str,
+        value: object,
+        problem: str,
+        others: Sequence[BadCell] = (),
+        remedies: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        self.row, self.column, self.value, self.problem = row, column, value, problem
+        self.cells = [BadCell(row, column, value, problem), *others]
+        self.remedies = dict(remedies or {})
+        super().__init__(self.told(lambda row: f"row {row + 1}"))
+
+    def told(self, place_of: Callable[[int], str], most: int = MAX_LISTED) -> str:
+        """The message, for a reader who knows a row by another place, such as a file's line."""
+        alike = defaultdict(list)
+        for cell in self.cells:
+            alike[cell.column, repr(cell.value), cell.problem].append(cell)
+        lines = [
+            first.told_at(place_of(first.row))
+            + f"  Rows with the same: {len(rest):,} more." * bool(rest)
+            for first, *rest in list(alike.values())[:most]
+        ]
+        if len(alike) > most:
+            lines.append(f"And {len(alike) - most:,} more, which inspect lists.")
+        if self.remedies:
+            flags = " ".join(f"--declare {shlex.quote(line)}" for line in toml_lines(self.remedies))
+            lines.append(f"To read the table as it is: columns={self.remedies!r}, or {flags}")
+        return (" " if len(alike) == 1 else "\n").join(lines)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.row, self.column, self.value, self.problem)
+        return type(self), (*self.cells[0], self.cells[1:], self.remedies)
+
+
+def joined_errors(errors: Iterable[CellError | None]) -> CellError | None:
+    cells, remedies = list[BadCell](), dict[str, Any]()
+    for error in filter(None, errors):
+        cells += error.cells
+        remedies = with_remedies(remedies, error.remedies)
+    order = {name: at for at, name in enumerate(dict.fromkeys(cell.column for cell in cells))}
+    cells.sort(key=lambda cell: (order[cell.column], cell.row))
+    return CellError(*cells[0], cells[1:], remedies) if cells else None
+
+
+def all_at_once(errors: Iterable[CellError | None]) -> None:
+    """Raise these errors, if there are any, as one."""
+    if error := joined_errors(errors):
+        raise error from None
+
+
+def with_remedies(columns: Mapping[Any, Any], remedies: Mapping[str, Any]) -> dict[Any, Any]:
+    """Declarations with more keys. Lists of words and of missing markers grow."""
+    merged = dict(columns)
+    for name, keys in remedies.items():
+        own = {"type": own} if isinstance(own := merged.get(name, {}), str) else dict(own)
+        for key, value in keys.items():
+            old = own.get(key, []) if key in ("words", "missing") else None
+            own[key] = (
+                [*dict.fromkeys([*([old] if isinstance(old, str | int | float) else old), *value])]
+                if old is not None
+                else value
+            )
+        merged[name] = own
+    return merged
 
 
 class InputNotice(UserWarning):
@@ -78,4 +151,5 @@ def renumbering_rows(rows: Any) -> Iterator[None]:
     try:
         yield
     except CellError as error:
-        raise CellError(int(rows[error.row]), error.column, error.value, error.problem) from None
+        first, *others = (cell._replace(row=int(rows[cell.row])) for cell in error.cells)
+        raise CellError(*first, others, error.remedies) from None

@@ -26,7 +26,7 @@ def test_pieces_give_the_same_answers_and_one_notice(run, wells, model, monkeypa
 
 
 def test_a_late_bad_cell_names_its_line_and_spares_the_output(run, wells, model, monkeypatch):
-    Path("new.csv").write_text(wells.write_csv() + "0060,1.0,deep,clay,safe\n")
+    Path("new.csv").write_text(wells.write_csv() + "0060,1.0,2.5x,clay,safe\n")
     Path("out.csv").write_text("old")
     monkeypatch.setattr(read, "PIECE_BYTES", 200)
     assert "line 62, column 'depth'" in run("predict", model, "new.csv", "-o", "out.csv").err

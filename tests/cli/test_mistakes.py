@@ -59,7 +59,7 @@ def test_a_bad_command_gives_one_line(run, wells, command, message):
     assert message in only_error(run(*command.split()))
 
 
-@pytest.mark.parametrize("command", ["inspect", "evaluate", "train -o m"])
+@pytest.mark.parametrize("command", ["evaluate", "train -o m"])
 def test_a_bad_cell_is_named_by_its_line_in_the_file(run, wells, command):
     lead, verdict = wells["lead"].scatter(9, "7.2x"), wells["verdict"].scatter(0, None)
     Path("wells.csv").write_text("Wells\n\n" + wells.with_columns(lead, verdict).write_csv())

@@ -69,7 +69,7 @@ def test_a_sorted_file_needs_a_decision(run, wells, feed):
 
 def test_a_bad_batch_changes_nothing(run, feed):
     before = Path("m").read_bytes()
-    Path("bad.csv").write_text("lead,depth,soil,verdict\n1,2,clay,safe\n1,deep,clay,safe\n")
+    Path("bad.csv").write_text("lead,depth,soil,verdict\n1,2,clay,safe\n1,2.5x,clay,safe\n")
     outcome = run("update", "m", "bad.csv")
     assert outcome.status == 1
     assert "bad.csv, line 3, column 'depth'" in outcome.err

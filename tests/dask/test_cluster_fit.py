@@ -135,3 +135,17 @@ def test_evaluate_under_joblib_equals_the_sequential_one(client, wells):
     with parallel_config(backend="dask"):
         found = mistwood.evaluate(forest(), inputs(wells), wells.verdict, folds=2)
     assert str(found) == str(expected)
+
+
+@pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
+@pytest.mark.parametrize("sample_cells", [20, 10**6])
+def test_words_among_numbers_are_levels_even_if_the_first_sample_lacks_them(
+    client, wells, monkeypatch, sample_cells
+):
+    monkeypatch.setattr(scan, "SAMPLE_CELLS", sample_cells)
+    table = wells.copy()
+    table.loc[len(table) - 24 :, ["lead", "depth", "soil"]] = ["spilt", 20.0, "clay"]
+    frame = dd.from_pandas(inputs(table), npartitions=3)
+    answers = predict(sharded(table), frame).compute()
+    assert (answers[-24:] == "toxic").all()
+    assert (answers == table["verdict"]).mean() > 0.95

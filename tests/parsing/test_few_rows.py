@@ -5,12 +5,25 @@ import polars as pl
 import pytest
 
 from mistwood.errors import CellError
-from mistwood.parsing.notation.fast_path import split_one
-from mistwood.parsing.notation.grammar import SHORT, Form, parse_notation
+from mistwood.parsing.notation.grammar import Dialect
+from mistwood.parsing.notation.parser import parse_notation
 from mistwood.parsing.read import learn_cells, read_cells
 
 SPELLINGS = ["<{}", ">{}", "~{}", "[{}, {}]", "[{},{}]", "{}-{}", "{} ± {}", "{}±{}"]
-PIECES = [*"0159.-+e ,<>[]±%", "", "", "inf", "nan", "1e999", "1e308", "1,234", "2.5", "-3", "１"]
+PIECES = [
+    *"0159.-+e ,<>[]±%",
+    "",
+    "",
+    "inf",
+    "nan",
+    "1e999",
+    "1e308",
+    "1,234",
+    "2.5",
+    "-3",
+    "１",
+    *"$k(:)∞",
+]
 
 
 def assert_same(one, other):
@@ -31,17 +44,12 @@ def test_mangled_cells_read_the_same_by_every_way():
     for form in SPELLINGS:
         texts += [form.format(parts[a], parts[b]) for a, b in random.choice(len(parts), (900, 2))]
     texts += written(2001)
-    whole = parse_notation(pl.Series(texts))
-    for start in range(0, len(texts), SHORT):
-        run = slice(start, start + SHORT)
-        general, quick = parse_notation(pl.Series(texts[run])), whole.take(run)
-        read = general.form >= Form.NUMBER
-        np.testing.assert_equal(quick.form, general.form)
-        np.testing.assert_equal(quick.corners, general.corners)
-        np.testing.assert_equal(quick.deviation[read], general.deviation[read])
-        np.testing.assert_equal(quick.ambiguous, general.ambiguous)
-    split = [at for at, text in enumerate(texts) if split_one(text)]
-    assert not whole.unit[split].any()
+    for dialect in (Dialect("."), Dialect(",", negative_parentheses=True)):
+        quick, general = parse_notation(pl.Series(texts), dialect), parse_notation(texts, dialect)
+        np.testing.assert_equal(quick[:3], general[:3])
+        units = ([own.spellings[at].unit for at in own.spelling] for own in (quick, general))
+        assert next(units) == next(units)
+        assert 2001 < np.count_nonzero(quick.form) < len(texts) - 1000
 
 
 def test_written_cells_read_back_in_a_long_table_and_row_by_row():

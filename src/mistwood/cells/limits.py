@@ -2,6 +2,8 @@
 
 from mistwood.errors import InputError
 
+MAX_CELLS = 250_000_000  # of a table that is small only as it is stored
+
 MAX_COLUMNS = 100_000
 MAX_LEVELS = 1_000_000
 MAX_CLASSES = 10_000

@@ -12,6 +12,8 @@ from mistwood.arrays import Indices
 Corners = tuple[float, float, float, float]
 
 CURRENCIES = "$€£¥"
+TITRE = "1:"  # a unit that stands before its number, as a currency does
+A_NUMBER = "a number"  # among the words of a column, the level of all its numbers
 DATE_STYLES = ("date", "datetime", "time")
 
 
@@ -40,6 +42,11 @@ class Column:
     error: tuple[str, ...] = ()  # companion columns: one error, or plus and minus
     qualifier: str | None = None
     evidence: bool = True  # whether a model may learn from a cell's being blank, or from its width
+    words: tuple[str, ...] = ()  # declared to be levels, however much they look like numbers
+    parentheses: str = ""  # whether `(3,900)` is "negative" or an "interval", if anything showed
+    first_year: int = 0  # of the century that two-digit years fall in; 0 is 1969
+    holds: str = "values"
+    """Or "words" or "spellings", for the second input of the numeric column of the same name."""
     pooled: str = ""  # the level, if any, that stands for every name that is not among `levels`
 
     @property
@@ -77,7 +84,7 @@ class Column:
             return "true" if value else "false"
         if self.unit == "%":
             return f"{_show_number(100 * value, digits)}%"
-        if self.unit and self.unit in CURRENCIES:
+        if self.unit in (*CURRENCIES, TITRE):
             return self.unit + _show_number(value, digits)
         return f"{_show_number(value, digits)} {self.unit}".rstrip()
 
@@ -123,6 +130,19 @@ class Schema:
         """The number of levels of each categorical input, and 0 for the others."""
         counts = [len(c.levels) if c.kind == "categorical" else 0 for c in self.inputs]
         return np.array(counts, np.int64)
+
+    @cached_property
+    def owners(self) -> Indices:
+        """For each input, the first of its name. Those of words come after all others."""
+        first = dict[str, int]()
+        return np.array(
+            [first.setdefault(c.name, at) for at, c in enumerate(self.inputs)], np.int64
+        )
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The inputs as the user knows them, with one for each name."""
+        return tuple(column for column in self.inputs if column.holds == "values")
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -12,6 +12,7 @@ from mistwood.cells.table import Cells
 from mistwood.cli.models import combiner_named, read_threshold
 from mistwood.errors import InputError, notify
 from mistwood.files.models.archive import Stored
+from mistwood.files.tables.labelled import reading_declarations
 from mistwood.files.tables.source import errors_in
 from mistwood.files.tables.table_file import TableFile
 from mistwood.model.predictor import Predictor
@@ -32,6 +33,9 @@ class FilePredictor:
             None if threshold is None else read_threshold(threshold, model.classes.tolist())
         )
         self._ids = list(dict.fromkeys(ids))
+        self.declared = reading_declarations(model.schema)
+        self.declared |= {name: "ignore" for name in self._ids if name not in model.schema.needed}
+        self.declared = {name: {"words": []} for name in self._ids} | self.declared
 
     def answers(self, data: str, pieces: Iterable[TableFile]) -> Iterator[pl.DataFrame]:
         """The output for each piece of DATA. Only the first piece with notices gives them."""

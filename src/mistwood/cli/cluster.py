@@ -68,7 +68,7 @@ def train_on_files(
     from mistwood.dask.tasks import task
     from mistwood.files.tables.labelled import choose_target, input_declarations, missing_labels_of
 
-    first = _first_rows(files, reading)
+    first = _first_rows(files, reading, declared)
     target = choose_target(first, target)
     columns = input_declarations(first, target, declared)
     check_estimator(unweighted := build(class_weight=None, columns=columns, classes=()))
@@ -81,14 +81,14 @@ def train_on_files(
     return model.set_missing_labels(missing_labels_of(target, declared)), scan.n_rows
 
 
-def _first_rows(files: list[str], reading: Reading) -> "TableFile":
+def _first_rows(files: list[str], reading: Reading, declared: Mapping[str, Any]) -> "TableFile":
     from mistwood.cli.data import read_data_in_pieces
 
     with warnings.catch_warnings(action="ignore", category=InputNotice):  # a worker repeats them
         for file in files[:-1]:
             with suppress(NoRowsError):
-                return next(read_data_in_pieces(file, reading))
-        return next(read_data_in_pieces(files[-1], reading))
+                return next(read_data_in_pieces(file, reading, declared))
+        return next(read_data_in_pieces(files[-1], reading, declared))
 
 
 def answer_files(
@@ -127,7 +127,7 @@ def _read_part(
 
     try:
         with _notices_about(file) as notices:
-            table = read_data(file, reading)
+            table = read_data(file, reading, declared)
             rows = split_target(file, table, target, declared, learning=is_first)
     except NoRowsError:
         notice = f"{file}: left out, having no labelled row"
@@ -142,7 +142,9 @@ def _answer_file(
 
     try:
         with _notices_about(file) as notices:
-            frames = list(predictor.answers(file, read_data_in_pieces(file, reading)))
+            frames = list(
+                predictor.answers(file, read_data_in_pieces(file, reading, predictor.declared))
+            )
     except NoRowsError:
         return [], [f"{file}: left out, having no row"]
     return frames, notices

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
@@ -101,14 +102,16 @@ def errors_of(*parts: Part) -> Iterator[None]:
     try:
         yield
     except CellError as error:
-        row = error.row
-        for part in parts:
-            if row < len(part):
-                place = f"{part.origin}, {part.unit} {part.lines[row]}"
-                raise InputError(error.told_at(place)) from None
-            row -= len(part)
-        raise
+        raise InputError(error.told(partial(_place_of, parts))) from None
     except InputError as error:
         if len(parts) > 1:
             raise
         raise within(f"{parts[0].origin}: ", error) from None
+
+
+def _place_of(parts: Sequence[Part], row: int) -> str:
+    for part in parts:
+        if row < len(part):
+            break
+        row -= len(part)
+    return f"{part.origin}, {part.unit} {part.lines[row]}"

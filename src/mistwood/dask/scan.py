@@ -65,11 +65,15 @@ class TableScan:
         return int(self.part_rows.sum())
 
     def with_spellings_merged(self, target: str) -> "TableScan":
-        """With `Yes` of one file and `yes` of another as one class, as they are within a file."""
+        """With `Yes` of one file and `yes` of another as one class, and `1` and `1.0` too."""
         if not isinstance(self.classes[0], str):
             return self
         counts = dict(zip(self.classes.tolist(), self.class_rows.tolist(), strict=True))
-        merged = np.array(list(merge_spellings(target, counts).values()), object)
+        names = merge_spellings(target, counts).values()
+        merged = np.array(
+            [name[:-2] if name.endswith(".0") and name[:-2] in counts else name for name in names],
+            object,
+        )
         classes, place = np.unique(merged, return_inverse=True)
         rows, weights = np.array(
             [np.bincount(place, self.class_rows), np.bincount(place, self.class_weights)]

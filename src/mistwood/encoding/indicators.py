@@ -70,12 +70,15 @@ def find_indicators(cells: Cells, codes: Array, schema: Schema, design_effect: f
     is_blank, has_width = np.isnan(cells.values), np.zeros(len(schema.inputs), bool)
     has_width[cells.trapezoids.column] = has_width[cells.mixtures.column] = True
     allowed = np.array([column.evidence for column in schema.inputs])
+    has_words = np.isin(
+        np.arange(len(allowed)), schema.owners[len(schema.columns) :]
+    )  # whose input of words tells blanks
     found = [
         (at, False, BLANK, 0.0, (0.0, np.inf, 0.0, np.inf))
-        for at in np.flatnonzero(is_blank.any(axis=0) & allowed)
+        for at in np.flatnonzero(is_blank.any(axis=0) & allowed & ~has_words)
         if _differs_by_class(is_blank[:, at], codes, design_effect)
     ]
-    columns = np.flatnonzero(has_width & allowed)
+    columns = np.flatnonzero(has_width & allowed & (schema.owners == np.arange(len(allowed))))
     for at, all_widths in zip(columns, _widths(cells, columns).T, strict=True):
         filled = ~is_blank[:, at]
         widths, values = all_widths[filled], cells.values[filled, at]

@@ -26,6 +26,7 @@ from mistwood.model.model import ForestModel
 from mistwood.model.training import FitOptions, TrainingSet
 from mistwood.parsing.frames.frame import column_names
 from mistwood.parsing.targets.matching import read_labels_for
+from mistwood.parsing.targets.quantities import refuse_quantity
 from mistwood.parsing.targets.read import join_classes, read_labels
 
 
@@ -79,7 +80,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         """For each column of the table, its share of what the splits gain beyond chance."""
         model = self.current_model()
         schema, importances = model.schema, np.zeros(len(model.schema.names))
-        columns = [*schema.inputs, *(schema.inputs[at] for at in model.encoder.derived.of_blanks)]
+        columns = [*schema.columns, *(schema.inputs[at] for at in model.encoder.derived.of_blanks)]
         for column, importance in zip(columns, column_importances(model), strict=True):
             sources = [column.name] if column.name in schema.positions else column.bounds
             importances[[schema.positions[name] for name in sources]] += importance / len(sources)
@@ -94,6 +95,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     ) -> Self:
         check_parameters(self.get_params(deep=False))
         labels = read_labels(y)
+        refuse_quantity(y, labels)
         if classes is not None:
             labels = labels.among(join_classes(labels.classes, labels.classes, classes))
         schema, cells, keys = self._read_training(X)

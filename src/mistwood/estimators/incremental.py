@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from mistwood.arrays import Indices
+from mistwood.cells.table import Cells, select
 from mistwood.errors import InputError, InputNotice, renumbering_rows
 from mistwood.estimators.classifier import TableClassifier
 from mistwood.estimators.validation import check_parameters, read_weights
@@ -153,6 +154,14 @@ class IncrementalClassifier(TableClassifier):
         known, before = labels.classes, kept.schema
         with using_threads(self._threads()):
             schema, cells = read_extending_schema(X, before, self.columns)
+        whole = (
+            schema,
+            cells,
+        )  # A column's first word adds an input, which the model does not have yet.
+        if n_added := len(schema.inputs) - len(before.inputs):
+            schema = replace(schema, inputs=schema.inputs[:-n_added])
+            mixtures = select(cells.mixtures, cells.mixtures.column < len(schema.inputs))
+            cells = Cells(cells.values[:, :-n_added], cells.trapezoids, mixtures)
         recoded = recoding_needed(before, schema, kept.trapezoids) or len(known) > len(
             self.classes_
         )
@@ -165,11 +174,17 @@ class IncrementalClassifier(TableClassifier):
         new = self._training_set(schema, cells, labels, sample_weight, keys)
         counted = np.flatnonzero(new.row_weights)
         batch = Batch(new.take(counted) if len(counted) < len(new) else new, kept, recoded)
-        if len(counted) and (due := in_doubt(before, schema, len(kept))):
-            rows = kept.extended(batch.new).training()
-            if found := retype(X, schema, rows.cells, due, counted, self.columns):
-                return batch._replace(retyped=replace(rows, schema=found[0], cells=found[1]))
-        return batch
+        if not len(counted) or not ((due := in_doubt(before, schema, len(kept))) or n_added):
+            return batch
+        added = replace(new, schema=whole[0], cells=whole[1]).take(counted)
+        rows = (
+            (KeptRows.of(kept.training().under(whole[0])) if n_added else kept)
+            .extended(added)
+            .training()
+        )
+        if found := retype(X, rows.schema, rows.cells, due, counted, self.columns):
+            rows = replace(rows, schema=found[0], cells=found[1])
+        return batch._replace(retyped=rows) if found or n_added else batch
 
     def frozen(self) -> Self:
         """A copy that predicts the same, and holds none of the training rows."""

@@ -22,7 +22,7 @@ class Flatten(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turn any table that mistwood reads into a float array.
 
     A category becomes its level's number, a blank NaN, a limit the limit itself, and any other
-    imprecise cell its centre.
+    imprecise cell its centre. A column of numbers and words gives one more, for its words.
 
     Parameters
     ----------
@@ -55,6 +55,10 @@ class Flatten(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.form not in FORMS:
             raise InputError(f"form must be one of {', '.join(FORMS)}, not {self.form!r}")
         self.schema_, cells = learn_cells(X, self.columns)
+        is_word = np.isnan(cells.values[:, self.schema_.owners]) & ~np.isnan(cells.values)
+        self.inputs_ = is_word.any(axis=0) | np.array(
+            [c.holds != "spellings" for c in self.schema_.inputs]
+        )
         trapezoids = cells.trapezoids if self.form == "bounds" else Trapezoids()
         is_limit = _open_side(trapezoids) != 0
         self.bounded_ = np.unique(trapezoids.column[~is_limit])
@@ -74,7 +78,7 @@ class Flatten(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         high[where] = np.where(side, values[where], trapezoids.corners[:, 3] + trapezoids.deviation)
         flag[where] = side
         extras = low[:, self.bounded_], high[:, self.bounded_], flag[:, self.flagged_]
-        return np.hstack([values, *extras])
+        return np.hstack([values[:, self.inputs_], *extras])
 
 
 def _open_side(trapezoids: Trapezoids) -> Indices:

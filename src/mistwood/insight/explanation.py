@@ -45,8 +45,8 @@ class Explanation:
 
     def _shown(self, row: int) -> list[str]:
         cells = self.cells.take([row % len(self.cells)])
-        inputs, is_blank = self.model.schema.inputs, self._is_blank(cells)[0]
-        shown = [describe_cell(cells, at, each) for at, each in enumerate(inputs)]
+        schema, is_blank = self.model.schema, self._is_blank(cells)[0]
+        shown = [describe_cell(cells, at, schema) for at in range(len(schema.columns))]
         return [*shown, *("yes" if blank else "no" for blank in is_blank)]
 
     def _is_blank(self, cells: Cells) -> Array:
@@ -61,7 +61,9 @@ class Explanation:
         return {
             "values": self.values,
             "base_values": np.tile(self.base, (len(self.values), 1)),
-            "data": np.hstack([self.cells.values, self._is_blank(self.cells)]),
+            "data": np.hstack(
+                [self.cells.values[:, : len(self.model.schema.columns)], self._is_blank(self.cells)]
+            ),
             "display_data": np.array(list(map(self._shown, range(len(self.cells)))), object),
             "feature_names": self.columns,
             "output_names": list(map(str, self.classes)),
@@ -147,5 +149,5 @@ def explain_batch(
     by_feature = feature_contributions(batch, voting.weights, voting.shrinkage)
     by_column = model.encoder.contributions_by_column(cells, batch.features, by_feature, len(base))
     proba = voting.predict_proba(batch)
-    distribute_remainder(by_column, proba - base, used, values)
+    distribute_remainder(model.by_explained_name(by_column), proba - base, used, values)
     return proba

@@ -5,34 +5,34 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mistwood.arrays import Array
+from mistwood.arrays import Array, Bools
 from mistwood.cells.labels import Labels
 from mistwood.cells.table import CellEntries, Cells, in_order
 from mistwood.experiments.evaluation.folds import (
     check_lengths,
     make_folds,
-    read_whole_table,
     require_count,
     table_groups,
 )
 from mistwood.experiments.evaluation.outcomes import seeded_clone, try_model
 from mistwood.insight.explanation import fitted_model
 from mistwood.parsing.frames.frame import take_rows
+from mistwood.parsing.read import learn_cells
 from mistwood.parsing.sets import write_set
 from mistwood.parsing.targets.matching import read_labels_for
 from mistwood.parsing.targets.read import read_labels
 
 
-def _shuffled(cells: Cells, column: int, new_row: Array) -> Cells:
+def _shuffled(cells: Cells, inputs: Bools, new_row: Array) -> Cells:
     def moved(entries: CellEntries) -> CellEntries:
         return in_order(
             entries._replace(
-                row=np.where(entries.column == column, new_row[entries.row], entries.row)
+                row=np.where(inputs[entries.column], new_row[entries.row], entries.row)
             )
         )
 
     values = cells.values.copy()
-    values[new_row, column] = cells.values[:, column]
+    values[np.ix_(new_row, inputs)] = cells.values[:, inputs]
     return Cells(values, moved(cells.trapezoids), moved(cells.mixtures))
 
 
@@ -64,11 +64,12 @@ def permutation_importance(
     orders, as_it_is = [rng.permutation(len(cells)) for _ in range(repeats)], brier(cells)
 
     def rises_of(column: int, shuffles: list[Array]) -> Array:
-        return np.array([brier(_shuffled(cells, column, each)) for each in shuffles]) - as_it_is
+        inputs = fitted.schema.owners == column
+        return np.array([brier(_shuffled(cells, inputs, each)) for each in shuffles]) - as_it_is
 
-    found = [rises_of(at, orders) for at in range(len(fitted.schema.inputs))]
+    found = [rises_of(at, orders) for at in range(len(fitted.schema.columns))]
     for at in fitted.encoder.derived.of_blanks:
-        filled = ~np.isnan(cells.values[:, at])
+        filled, at = ~np.isnan(cells.values[:, at]), int(fitted.schema.owners[at])
         whole, found[at] = found[at], rises_of(at, [_among(filled, order) for order in orders])
         found.append(whole - found[at])
     names, rises = fitted.explained_names, np.array(found)
@@ -89,7 +90,7 @@ def unseen_probabilities(model: Any, X: Any, y: Any, weights: Array | None = Non
     if hasattr(copy, "oob_score"):
         return copy.fit(X, y, weights).oob_decision_function_
     proba = np.empty((len(labels), len(labels.classes)))
-    groups, _ = table_groups(X, labels, read_whole_table(X, copy.columns))
+    groups, _ = table_groups(X, labels, learn_cells(X, copy.columns))
     for train, test in make_folds(labels.codes, min(5, max(groups.max() + 1, 2)), 0, groups):
         copy.fit(
             take_rows(X, train), take_rows(y, train), None if weights is None else weights[train]

@@ -4,21 +4,27 @@ import numpy as np
 import polars as pl
 
 from mistwood.arrays import Array
-from mistwood.cells.schema import Column
-from mistwood.cells.table import CellEntries, Cells, in_order, select
+from mistwood.cells.schema import Schema
+from mistwood.cells.table import CellEntries, Cells, ColumnCells, in_order, select
 from mistwood.model.model import ForestModel
+from mistwood.parsing.columns.source import Source
+from mistwood.parsing.columns.words import read_words
 from mistwood.parsing.sets import write_set
 
 MAX_LEVELS = 50
 
 
-def with_column(cells: Cells, column: int, values: Array) -> Cells:
+def with_column(cells: Cells, schema: Schema, column: int, values: Array) -> Cells:
     """The same rows, with exact `values` in one column."""
-    table = cells.values.copy()
+    table, own = cells.values.copy(), schema.owners == column
     table[:, column] = values
+    for at in np.flatnonzero(own)[1:]:
+        source = Source(schema.inputs[at].name, pl.Series(values))
+        numbers = ColumnCells(table[:, column])
+        table[:, at] = read_words(source, schema.inputs[at], schema.inputs[column], numbers).values
 
     def others(entries: CellEntries) -> CellEntries:
-        return select(entries, entries.column != column)
+        return select(entries, ~own[entries.column])
 
     return Cells(table, others(cells.trapezoids), others(cells.mixtures))
 
@@ -48,20 +54,25 @@ def worth_measuring(model: ForestModel, cell: Cells) -> pl.DataFrame:
     """For one row: the probability that measuring each imprecise cell is expected to move."""
     is_imprecise = np.isnan(cell.values[0])
     is_imprecise[cell.trapezoids.column] = is_imprecise[cell.mixtures.column] = True
-    found = []
-    for column in np.flatnonzero(is_imprecise).tolist():
+    found, n_columns = [], len(model.schema.columns)
+    for column in np.flatnonzero(is_imprecise[:n_columns]).tolist():
         values, chances = _possible_values(model, cell, column)
-        answers = model.predict(with_column(_repeated(cell, len(values)), column, values))
+        answers = model.predict(
+            with_column(_repeated(cell, len(values)), model.schema, column, values)
+        )
         moved = chances @ np.abs(answers - chances @ answers).sum(axis=1) / 2
-        own = model.schema.inputs[column]
-        found.append((own.name, describe_cell(cell, column, own), float(moved)))
+        shown = describe_cell(cell, column, model.schema)
+        found.append((model.schema.inputs[column].name, shown, float(moved)))
     schema = {"column": pl.String, "cell": pl.String, "expected_change": pl.Float64}
     frame = pl.DataFrame(found, schema, orient="row")
     return frame.sort("expected_change", descending=True, maintain_order=True)
 
 
-def describe_cell(cell: Cells, at: int, column: Column) -> str:
+def describe_cell(cell: Cells, at: int, schema: Schema) -> str:
     """One row's cell, in the notation."""
+    if np.isnan(cell.values[0, at]):  # perhaps a word
+        at = int(np.flatnonzero(schema.owners == at)[-1])
+    column = schema.inputs[at]
     mixed, shaped = cell.mixtures.column == at, np.flatnonzero(cell.trapezoids.column == at)
     if mixed.any():
         names = [column.levels[level] for level in cell.mixtures.level[mixed]]

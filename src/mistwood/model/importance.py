@@ -39,5 +39,5 @@ def column_importances(model: ForestModel, max_trees: int | None = None) -> Arra
         np.add.at(plain, feature, weight * gain)
         np.add.at(beyond, feature, weight * np.maximum(gain - margin * by_chance, 0))
     # With a little of the plain gain, only an unused column has 0.
-    totals = model.encoder.importances_by_column(beyond + 1e-6 * plain)
+    totals = model.by_explained_name(model.encoder.importances_by_column(beyond + 1e-6 * plain))
     return totals / (totals.sum() or 1)

@@ -54,8 +54,17 @@ class Model(Generic[Ensemble, Answers]):
     @property
     def explained_names(self) -> list[str]:
         """What importance and contributions are given for: inputs, then indicators of blanks."""
-        names = [column.name for column in self.schema.inputs]
-        return [*names, *(f"{names[at]} is blank" for at in self.encoder.derived.of_blanks)]
+        blanks = (self.schema.inputs[at].name for at in self.encoder.derived.of_blanks)
+        return [
+            *(column.name for column in self.schema.columns),
+            *(f"{name} is blank" for name in blanks),
+        ]
+
+    def by_explained_name(self, amounts: Array) -> Array:
+        """Add the amount of each input of words to that of its numbers. Overwrites `amounts`."""
+        words = np.arange(len(self.schema.columns), len(self.schema.inputs))
+        amounts[self.schema.owners[words]] += amounts[words]
+        return np.delete(amounts, words, axis=0) if len(words) else amounts
 
     def predict(self, cells: Cells, threads: int = 1) -> Floats:
         """(n_rows, n_outputs): for a classifier, each class's probability."""

@@ -13,7 +13,7 @@ from mistwood.cells.labels import Labels
 from mistwood.cells.schema import Schema
 from mistwood.cells.table import Cells
 from mistwood.kernels.jit import inline, kernel
-from mistwood.parsing.columns.numbers import nondetect_limit
+from mistwood.parsing.columns.numbers import outer_limits
 from mistwood.parsing.group_keys import hash_text
 
 _CELLS_AT_ONCE = 65_536
@@ -34,7 +34,7 @@ class _Keys(NamedTuple):
 def hash_rows(schema: Schema, cells: Cells, labels: Labels) -> Array:
     """The sum of a hash for each cell and for the label."""
     keys = _keys(tuple([c.levels if c.kind == "categorical" else () for c in schema.inputs]))
-    cells = _pin_nondetects(cells, schema) if len(cells.trapezoids.row) else cells
+    cells = _pin_outer_limits(cells, schema) if len(cells.trapezoids.row) else cells
     return _hash_labels(labels) + _hash_cells(cells, keys)
 
 
@@ -97,13 +97,14 @@ def _add_values(values: Array, bits: Array, keys: _Keys, hashes: Array) -> None:
         hashes[row] = total
 
 
-def _pin_nondetects(cells: Cells, schema: Schema) -> Cells:
-    """`ND` moves with the lowest value of its column, so it is hashed at minus infinity."""
+def _pin_outer_limits(cells: Cells, schema: Schema) -> Cells:
+    """`ND` and `TNTC` move with the range of their column, so they are hashed at infinity."""
     trapezoids = cells.trapezoids
-    limits = np.array([nondetect_limit(column) for column in schema.inputs])[trapezoids.column]
-    moving = np.isneginf(trapezoids.corners[:, 0]) & (trapezoids.corners[:, 3] == limits)
+    low, high = np.array([outer_limits(column) for column in schema.inputs])[trapezoids.column].T
     values, corners = cells.values.copy(), trapezoids.corners.copy()
-    values[trapezoids.row[moving], trapezoids.column[moving]] = corners[moving] = -np.inf
+    for end, limits, pinned in ((0, low, -np.inf), (3, high, np.inf)):
+        moving = (corners[:, end] == pinned) & (corners[:, 3 - end] == limits)
+        values[trapezoids.row[moving], trapezoids.column[moving]] = corners[moving] = pinned
     return Cells(values, trapezoids._replace(corners=corners), cells.mixtures)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mistwood.arrays import Bools
-from mistwood.cells.schema import Column, Schema
+from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.cells.table import Cells, Trapezoids
 from mistwood.errors import CellError, InputError
 from mistwood.parsing.columns.levels import (
@@ -18,14 +18,15 @@ from mistwood.parsing.columns.levels import (
     find_levels,
     sorted_levels,
 )
-from mistwood.parsing.columns.numbers import nondetect_limit
-from mistwood.parsing.columns.source import Source, Sources
+from mistwood.parsing.columns.numbers import outer_limits
+from mistwood.parsing.columns.source import Source, Sources, map_columns
 from mistwood.parsing.frames.forks import safe_after_fork
 from mistwood.parsing.frames.frame import ordered_levels
 from mistwood.parsing.inference.column import widen_range
 from mistwood.parsing.inference.declarations import read_declarations
-from mistwood.parsing.inference.schema import infer_columns
-from mistwood.parsing.read import open_sources, read_cells
+from mistwood.parsing.inference.schema import infer_columns, report_words
+from mistwood.parsing.inference.words import add_words, infer_words
+from mistwood.parsing.read import open_sources, read_cells, read_column
 
 
 @safe_after_fork
@@ -34,11 +35,11 @@ def read_extending_schema(
 ) -> tuple[Schema, Cells]:
     """Read more training rows, and return the grown schema too. `columns` is as first declared.
 
-    The inputs stay the same columns in the same order, but levels stay sorted, so a new one shifts
-    the indices of others: see `recode_cells`.
+    The inputs keep their order, and a column's first word adds one at the end. Levels stay sorted,
+    so a new one shifts the indices of others: see `recode_cells`.
     """
     try:
-        if any(column.blank for column in schema.inputs):
+        if any(column.blank or column.holds != "values" for column in schema.inputs):
             schema = _grow_levels(X, schema, columns)
         cells = read_cells(X, schema, "error")
     except CellError:  # a new level, or else a bad cell that reading will meet again
@@ -51,12 +52,24 @@ def read_extending_schema(
 def _grow_levels(X: Any, schema: Schema, columns: Mapping[Any, Any] | None) -> Schema:
     sources = open_sources(X, schema)
     filled = _fill_blanks(sources, schema, columns, ordered_levels(X))
-    inputs = [filled.get(column.name) or column for column in schema.inputs]
-    inputs = [
-        _add_levels(sources[c.name], c) if c.kind == "categorical" and c.name not in filled else c
-        for c in inputs
-    ]
-    return replace(schema, inputs=tuple(inputs))
+    words = {column.name: column for column in schema.inputs[len(schema.columns) :]}
+
+    def grow(column: Column) -> list[Column]:
+        if column.name in filled or column.bounds or column.kind == "ordered":
+            return filled.get(column.name) or [column]
+        source = sources[column.name]
+        if column.kind == "categorical":
+            return [_add_levels(source, column)]
+        rows = read_column(source, column).unknown
+        if column.name in words:
+            return [column, add_words(source, column, words[column.name], rows)]
+        found = [column, *infer_words(source, column, rows, is_few=False)]
+        report_words([found] if len(found) > 1 else [])
+        return found
+
+    grown = map_columns(grow, schema.columns)
+    words |= {own[1].name: own[1] for own in grown if len(own) > 1}
+    return replace(schema, inputs=(*(own[0] for own in grown), *words.values()))
 
 
 def _fill_blanks(
@@ -64,7 +77,7 @@ def _fill_blanks(
     schema: Schema,
     columns: Mapping[Any, Any] | None,
     orders: Mapping[str, list[str]],
-) -> dict[str, Column | None]:
+) -> dict[str, list[Column]]:
     blank = [column.name for column in schema.inputs if column.blank]
     if not blank:
         return {}
@@ -102,27 +115,31 @@ def _widen_ranges(schema: Schema, cells: Cells) -> Schema:
 
 
 def recoding_needed(old: Schema, new: Schema, trapezoids: Trapezoids) -> bool:
-    """Whether levels or kinds have changed, or a non-detect among `trapezoids` has to move."""
-    return old is not new and any(
-        (a.levels, a.blank) != (b.levels, b.blank)
-        or (b.lowest < a.lowest and _nondetects(trapezoids, at, a).any())
-        for at, (a, b) in enumerate(zip(old.inputs, new.inputs, strict=True))
+    """Whether inputs or levels have changed, or an `ND` or `TNTC` has to move."""
+    return old is not new and (
+        len(old.inputs) < len(new.inputs)
+        or any(
+            (a.levels, a.blank) != (b.levels, b.blank)
+            or (a.value_range != b.value_range and _moved(trapezoids, at, a, b).any())
+            for at, (a, b) in enumerate(zip(old.inputs, new.inputs, strict=False))
+        )
     )
 
 
-def _nondetects(trapezoids: Trapezoids, at: int, column: Column) -> Bools:
-    marked: Bools = (trapezoids.column == at) & np.isneginf(trapezoids.corners[:, 0])
-    marked &= trapezoids.corners[:, 3] == nondetect_limit(column)
-    return marked
+def _moved(trapezoids: Trapezoids, at: int, old: Column, new: Column) -> Bools:
+    """(n_cells, 2): those that follow the column's lowest and its highest value, if it changed."""
+    limits, corners = np.array(outer_limits(old)), trapezoids.corners
+    is_outer = np.isinf(corners[:, [0, 3]]) & (corners[:, [3, 0]] == limits)
+    return is_outer & (trapezoids.column == at)[:, None] & (limits != outer_limits(new))
 
 
 def recode_cells(cells: Cells, old: Schema, new: Schema) -> Cells:
-    """Renumber levels, and move each non-detect below its column's new lowest value."""
+    """Renumber levels, add new inputs of words, and move `ND` and `TNTC` past a new range."""
     if not recoding_needed(old, new, cells.trapezoids):
         return cells
-    pairs = list(enumerate(zip(old.inputs, new.inputs, strict=True)))
+    pairs = list(enumerate(zip(old.inputs, new.inputs, strict=False)))
     relevelled = [(at, a, b) for at, (a, b) in pairs if a.levels and a.levels != b.levels]
-    lowered = [(at, a, b) for at, (a, b) in pairs if b.lowest < a.lowest < np.inf]
+    widened = [(at, a, b) for at, (a, b) in pairs if (a.lowest, a.highest) != (b.lowest, b.highest)]
     values, trapezoids, mixtures = cells.values.copy(), cells.trapezoids, cells.mixtures
     level, corners = mixtures.level.copy(), trapezoids.corners.copy()
     for at, before, after in relevelled:
@@ -131,15 +148,23 @@ def recode_cells(cells: Cells, old: Schema, new: Schema) -> Cells:
         rows, entries = ~np.isnan(values[:, at]), mixtures.column == at
         values[rows, at] = index[values[rows, at].astype(np.int64)]
         level[entries] = index[level[entries]]
-    for at, before, after in lowered:
-        entries = _nondetects(trapezoids, at, before)
-        corners[entries, 2:] = values[trapezoids.row[entries], at] = nondetect_limit(after)
+    for at, before, after in widened:
+        (below, above), (low, high) = _moved(trapezoids, at, before, after).T, outer_limits(after)
+        corners[below, 2:] = values[trapezoids.row[below], at] = low
+        corners[above, :2] = values[trapezoids.row[above], at] = high
+    for at in range(len(old.inputs), len(new.inputs)):
+        number = new.inputs[at].level_index.get(A_NUMBER, np.nan)
+        values = np.column_stack([values, values[:, new.owners[at]] * 0 + number])
     return Cells(values, trapezoids._replace(corners=corners), mixtures._replace(level=level))
 
 
 def merge_schemas(known: Schema, found: Schema) -> Schema:
     """One schema from two extensions of the same, as the partitions of a table give."""
-    return replace(known, inputs=tuple(map(_merge_columns, known.inputs, found.inputs)))
+    inputs = {(column.name, column.holds == "values"): column for column in known.inputs}
+    for column in found.inputs:
+        key = column.name, column.holds == "values"
+        inputs[key] = _merge_columns(inputs.get(key, column), column)
+    return replace(known, inputs=tuple(inputs.values()))
 
 
 def _merge_columns(known: Column, found: Column) -> Column:

@@ -1,7 +1,7 @@
 """A short cut for a few rows, where setting up each column would cost more than its cells."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from mistwood.arrays import Floats
 from mistwood.cells.schema import Column, Schema
 from mistwood.cells.table import Trapezoids
 from mistwood.cells.trapezoids import compact, is_reversed
-from mistwood.parsing.notation.fast_path import Mark, Tokens, split_one
+from mistwood.parsing.notation.grammar import Dialect, Form
+from mistwood.parsing.notation.parser import parse_notation
 
 FEW_ROWS = 128
 
@@ -34,45 +35,35 @@ def read_obvious(rows: list[Any], schema: Schema, values: Floats) -> list[int]:
 def read_common(
     rows: list[Any], schema: Schema, left: list[int], values: Floats
 ) -> Trapezoids | None:
-    """Fill `values` for the inputs `left`, if all their cells are obvious or commonly spelt."""
-    parts = []
-    for at in left:
-        column = schema.inputs[at]
-        if not column.is_plain or column.sets or column.decimal == ",":
-            return None
-        for row in rows:
-            part = _split(row[schema.positions[column.name]], column)
-            if part is None or (part[0] == Mark.ERROR and column.error_is == "bound"):
-                return None
-            parts.append(part)
-    mark, first, second = np.array(parts).T
-    corners, deviation, valid = Tokens(mark.astype(np.int8), first, second).meaning()
-    if not (valid | np.isnan(first)).all() or is_reversed(corners).any():
+    """Fill `values` for the inputs `left`, if all their cells are in notation with no unit."""
+    if not left:
+        return Trapezoids()
+    columns = [schema.inputs[at] for at in left]
+    if any(
+        not c.is_plain or c.sets or c.words or c.decimal == "," or c.error_is == "bound"
+        for c in columns
+    ):
         return None
-    cells = compact(np.empty(len(parts)), np.arange(len(parts)), corners, deviation)
-    values[:, left] = cells.values.reshape(len(left), len(rows)).T
-    which, row = np.divmod(cells.trapezoids.row, len(rows))
-    return cells.trapezoids._replace(row=row, column=np.array(left, np.int64)[which])
-
-
-def _split(cell: object, column: Column) -> tuple[Mark, float, float] | None:
-    if type(cell) is str:
-        return split_one(cell)
-    number = _obvious(cell, column)
-    return None if number is None else (Mark.NONE, number, math.nan)
+    cells = [row[schema.positions[column.name]] for column in columns for row in rows]
+    notation = parse_notation(["" if cell is None else str(cell) for cell in cells], Dialect())
+    is_common = all(
+        (form == Form.MISSING or form >= Form.NUMBER) and not any(rest)
+        for form, _, *rest in notation.spellings
+    )
+    if not is_common or not notation.form.all() or is_reversed(notation.corners).any():
+        return None
+    read = compact(
+        np.empty(len(cells)), np.arange(len(cells)), notation.corners, notation.deviation
+    )
+    values[:, left] = read.values.reshape(len(left), len(rows)).T
+    which, row = np.divmod(read.trapezoids.row, len(rows))
+    return read.trapezoids._replace(row=row, column=np.array(left, np.int64)[which])
 
 
 def _obvious(cell: object, column: Column) -> float | None:
-    if column.levels:
-        return (
-            math.nan
-            if cell is None
-            else column.level_index.get(cell)
-            if type(cell) is str
-            else None
-        )
-    if not column.is_plain:
-        return None
     if cell is None:
-        return math.nan
-    return cell if type(cell) is float or (type(cell) is int and abs(cell) < 2**53) else None
+        return math.nan if column.levels or column.is_plain else None
+    if column.levels:
+        return column.level_index.get(cell) if type(cell) is str else None
+    is_number = type(cell) is float or (type(cell) is int and abs(cell) < 2**53)
+    return cast(float, cell) if is_number and column.is_plain else None

@@ -1,22 +1,25 @@
 """An account of how a table is read, for its owner to check."""
 
 import json
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mistwood.arrays import Floats, Indices
-from mistwood.cells.schema import Column, Schema
+from mistwood.arrays import Bools, Floats, Indices
+from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.cells.table import Cells
-from mistwood.errors import printable
+from mistwood.errors import CellError, joined_errors, printable, with_remedies
+from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.inference.columns_file import columns_toml, declarations_of
+from mistwood.parsing.inference.declarations import declared_keys
 from mistwood.parsing.inference.suggestions import suggest_companions
 from mistwood.parsing.read import learn_cells
 
-CELL_KINDS = ("exact", "missing", "interval", "limit", "deviation", "fuzzy", "set")
+CELL_KINDS = ("exact", "missing", "interval", "limit", "deviation", "fuzzy", "set", "word")
 _LEVELS_SHOWN = 6
 
 
@@ -40,6 +43,9 @@ class Inspection:
     declarations: dict[str, dict[str, Any]] = field(default_factory=dict)
     """A `columns=` that reads the table just as it was read here."""
 
+    problems: CellError | None = None  # the cells that a fit would refuse, and what settles them
+    lines: Indices | None = None  # (n_rows,): where the rows are in a file
+
     def to_toml(self) -> str:
         """`declarations` as a file for `--columns`, with the suggestions as comments."""
         return columns_toml(self.declarations, self.suggestions)
@@ -47,7 +53,18 @@ class Inspection:
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, fit for JSON."""
         columns = [asdict(column) for column in self.columns]
-        return {"rows": self.n_rows, "columns": columns, "suggestions": self.suggestions}
+        cells, remedies = (
+            (self.problems.cells, self.problems.remedies) if self.problems else ([], {})
+        )
+        problems = [
+            cell._asdict() | {"place": self._place(cell.row), "value": str(cell.value)}
+            for cell in cells
+        ]
+        found = {"suggestions": self.suggestions, "problems": problems, "remedies": remedies}
+        return {"rows": self.n_rows, "columns": columns} | found
+
+    def _place(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each column, with a count for each kind of cell."""
@@ -73,6 +90,9 @@ class Inspection:
         widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
         lines = [f"{self.n_rows:,} rows", ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        if self.problems:
+            lines += ["", "A fit would refuse these cells. Above, they are read as advised here."]
+            lines += self.problems.told(self._place, len(self.problems.cells)).split("\n")
         if self.suggestions:
             lines += ["", "These columns seem to belong together. To join them, declare:"]
             lines += [
@@ -90,17 +110,69 @@ def inspect(X: Any, columns: Mapping[Any, Any] | None = None) -> Inspection:
     >>> inspect([["<0.05"], ["0.3"], ["1-2"], [None]]).columns[0].counts
     {'exact': 1, 'missing': 1, 'interval': 1, 'limit': 1}
     """
-    schema, cells = learn_cells(X, columns)
-    counts = _count_kinds(cells)
+    columns, problems, schema, cells = _read_regardless(X, columns)
+    counts = _count_kinds(cells, schema)
     accounts = {name: _unused(name, schema) for name in schema.names}
-    for at, column in enumerate(schema.inputs):
+    words = _words_by_column(schema, cells)
+    for at, column in enumerate(schema.columns):
         for name in column.companions:
             accounts[name] = ColumnAccount(name, "companion", f"of {column.name}")
         occurring = {kind: int(counts[kind][at]) for kind in CELL_KINDS if counts[kind][at]}
-        detail = _detail(column, cells.values[:, at])
+        detail = "; ".join(
+            filter(None, [_detail(column, cells.values[:, at]), _some(words.get(at, []), ", ")])
+        )
         accounts[column.name] = ColumnAccount(column.name, _read_as(column), detail, occurring)
     suggestions, declarations = suggest_companions(schema, cells), declarations_of(schema, columns)
-    return Inspection(len(cells), tuple(accounts.values()), suggestions, declarations)
+    return Inspection(len(cells), tuple(accounts.values()), suggestions, declarations, problems)
+
+
+def _read_regardless(X: Any, columns: Any) -> tuple[Any, CellError | None, Schema, Cells]:
+    """Follow each error's advice, or else ignore its column, until the table can be read."""
+    errors, names = list[CellError](), Frame(X).names
+    while True:
+        try:
+            with warnings.catch_warnings(record=True, action="always") as notices:
+                schema, cells = learn_cells(X, columns)
+            break
+        except CellError as error:
+            shared = {key: value for key, value in (columns or {}).items() if key == "*"}
+            columns = shared | declared_keys(columns or {}, names)
+            if (settled := with_remedies(columns, error.remedies)) == columns:
+                bad = {cell.column for cell in error.cells}
+                error.remedies = {name: {"type": "ignore"} for name in bad}
+                settled = {
+                    n: keys for n, keys in columns.items() if bad.isdisjoint([n, *_named_in(keys)])
+                } | error.remedies
+                if settled == columns:
+                    raise
+            errors, columns = [*errors, error], settled
+    for notice in notices or ():
+        warnings.warn(notice.message, stacklevel=3)
+    return columns, joined_errors(errors), schema, cells
+
+
+def _named_in(keys: Mapping[str, Any]) -> list[Any]:
+    companions = (keys.get(key, ()) for key in ("low", "high", "corners", "error", "qualifier"))
+    return [name for own in companions for name in np.ravel(own).tolist()]
+
+
+def _words_by_column(schema: Schema, cells: Cells) -> dict[int, list[str]]:
+    found = {}
+    for at in range(len(schema.columns), len(schema.inputs)):
+        words, owner = schema.inputs[at], int(schema.owners[at])
+        codes = np.unique(cells.values[_is_word(cells, schema, at), at]).astype(int)
+        named = words.levels if words.holds == "words" else [words.levels[code] for code in codes]
+        found[owner] = [level for level in named if level != A_NUMBER]
+    return found
+
+
+def _is_word(cells: Cells, schema: Schema, at: int) -> Bools:
+    return np.isnan(cells.values[:, schema.owners[at]]) & ~np.isnan(cells.values[:, at])
+
+
+def _some(levels: Sequence[str], between: str) -> str:
+    more, shown = len(levels) - _LEVELS_SHOWN, between.join(levels[:_LEVELS_SHOWN])
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _unused(name: str, schema: Schema) -> ColumnAccount:
@@ -117,16 +189,14 @@ def _read_as(column: Column) -> str:
 
 def _detail(column: Column, values: Floats) -> str:
     if column.levels:
-        more = len(column.levels) - _LEVELS_SHOWN
-        shown = (" < " if column.kind == "ordered" else ", ").join(column.levels[:_LEVELS_SHOWN])
-        return f"{shown} and {more:,} more" if more > 0 else shown
+        return _some(column.levels, " < " if column.kind == "ordered" else ", ")
     if np.isnan(values).all():
         return ""
     low, high = min(np.nanmin(values), column.lowest), max(np.nanmax(values), column.highest)
     return f"{column.show(float(low))} to {column.show(float(high))}"
 
 
-def _count_kinds(cells: Cells) -> dict[str, Indices]:
+def _count_kinds(cells: Cells, schema: Schema) -> dict[str, Indices]:
     """For each kind of cell, how many each input has."""
     n_inputs = cells.values.shape[1]
     trapezoids, mixtures = cells.trapezoids, cells.mixtures
@@ -141,6 +211,9 @@ def _count_kinds(cells: Cells) -> dict[str, Indices]:
         "set": mixed_cells % n_inputs,
     }
     counts = {kind: np.bincount(at, minlength=n_inputs) for kind, at in found.items()}
-    counts["missing"] = np.isnan(cells.values).sum(axis=0)
+    counts["word"] = np.zeros(n_inputs, np.int64)
+    for at in range(len(schema.columns), n_inputs):
+        counts["word"][schema.owners[at]] = np.count_nonzero(_is_word(cells, schema, at))
+    counts["missing"] = np.isnan(cells.values).sum(axis=0) - counts["word"]
     counts["exact"] = len(cells) - np.sum(list(counts.values()), axis=0)
     return counts

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from mistwood.arrays import Floats
 from mistwood.cells.schema import DATE_STYLES, Column, Schema
 from mistwood.cells.table import CellEntries, Cells, ColumnCells, Mixtures, Trapezoids, join_entries
-from mistwood.errors import CellError, InputError, notify
+from mistwood.errors import InputError, all_at_once, notify
 from mistwood.parsing.columns.companions import join_companions
 from mistwood.parsing.columns.dates import read_dates
 from mistwood.parsing.columns.levels import read_levels
 from mistwood.parsing.columns.numbers import INFINITE, read_numbers
-from mistwood.parsing.columns.source import Source, Sources, map_columns, parse_non_numeric
+from mistwood.parsing.columns.source import Source, Sources, map_columns
+from mistwood.parsing.columns.words import read_words, refuse_typos
 from mistwood.parsing.few_rows import FEW_ROWS, read_common, read_obvious
 from mistwood.parsing.frames.forks import safe_after_fork
 from mistwood.parsing.frames.frame import Frame, ordered_levels
@@ -71,8 +73,7 @@ def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells
     if len(values) <= FEW_ROWS:
         rows = sources.frame.rows()
         left = read_obvious(rows, schema, values)
-        trapezoids = read_common(rows, schema, left, values) if left else Trapezoids()
-        if trapezoids is not None:
+        if (trapezoids := read_common(rows, schema, left, values)) is not None:
             return Cells(_finite(values, schema), trapezoids)
     for at in left:
         column = schema.inputs[at]
@@ -82,7 +83,11 @@ def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells
             values[:, at] = sources[column.name].numbers
         else:
             due[at] = column
-    read = dict(zip(due, _read_inputs(sources, list(due.values()), schema), strict=True))
+    owners = set(schema.owners[list(due)].tolist())
+    due = {
+        at: schema.inputs[at] for at, owner in enumerate(schema.owners.tolist()) if owner in owners
+    }
+    read = _read_inputs(sources, due, schema)
     for at, cells in read.items():
         values[:, at] = cells.values
     unknown = {due[at].name: cells for at, cells in read.items() if len(cells.unknown)}
@@ -94,24 +99,14 @@ def read_sources(sources: Sources, schema: Schema, unknown_levels: str) -> Cells
     )
 
 
-def _read_columns(sources: Sources, columns: list[Column]) -> list[ColumnCells]:
-    """Read source columns each on its own, with one run of the notation parser for them all."""
-    numeric = [c for c in columns if c.kind == "numeric" and c.style not in DATE_STYLES]
-    for column in numeric:
-        sources[column.name].use_decimal(column.decimal)
-    parse_non_numeric([sources[column.name] for column in numeric])
-    pairs = [(sources[column.name], column) for column in numeric]
-    found = map_columns(lambda pair: _read_column(*pair), pairs, sources.frame.n_rows)
-    read = {column.name: cells for column, cells in zip(numeric, found, strict=True)}
-    return [read.get(c.name) or _read_column(sources[c.name], c) for c in columns]
-
-
 def _is_plain(source: Source, column: Column) -> bool:
-    source.use_decimal(column.decimal)
+    source.use_dialect(column)
     return not source.is_temporal and not source.non_numeric
 
 
-def _read_column(source: Source, column: Column) -> ColumnCells:
+def read_column(source: Source, column: Column) -> ColumnCells:
+    """One source on its own, without companions."""
+    source.use_dialect(column)
     if column.kind != "numeric":
         return read_levels(source, column)
     if column.blank and source.is_temporal:
@@ -121,21 +116,43 @@ def _read_column(source: Source, column: Column) -> ColumnCells:
     return read_numbers(source, column)
 
 
-def _read_inputs(sources: Sources, inputs: list[Column], schema: Schema) -> list[ColumnCells]:
-    columns = {column.name: column for column in inputs if column.name in schema.positions}
-    columns |= {column.name: column for column in schema.companions}
-    parts = dict(zip(columns, _read_columns(sources, list(columns.values())), strict=True))
-    return [
-        join_companions(column, parts, sources) if column.companions else parts[column.name]
-        for column in inputs
+def _read_inputs(
+    sources: Sources, due: dict[int, Column], schema: Schema
+) -> dict[int, ColumnCells]:
+    """`due` has both inputs of a column, or neither."""
+    columns = {
+        c.name: c for c in due.values() if c.name in schema.positions and c.holds == "values"
+    }
+    pairs = [
+        (sources[c.name], c) for c in (columns | {c.name: c for c in schema.companions}).values()
     ]
+    found = map_columns(lambda pair: read_column(*pair), pairs, sources.frame.n_rows)
+    parts = {source.name: cells for (source, _), cells in zip(pairs, found, strict=True)}
+    with_words = {column.name for column in schema.inputs[len(schema.columns) :]}
+
+    def finish(column: Column) -> ColumnCells:
+        name = column.name
+        if column.holds != "values":
+            return read_words(sources[name], column, columns[name], parts[name])
+        cells = join_companions(column, parts, sources) if column.companions else parts[name]
+        if name in with_words:
+            return cells._replace(unknown=cells.unknown[:0])
+        if column.kind == "numeric" and len(cells.unknown):
+            refuse_typos(sources[name], column, cells.unknown, set())
+        return cells
+
+    return dict(zip(due, map_columns(finish, list(due.values())), strict=True))
 
 
 def _finite(values: Floats, schema: Schema) -> Floats:
     infinite = np.isinf(values)
     if np.count_nonzero(infinite):
-        row, at = np.argwhere(infinite)[0].tolist()
-        raise CellError(row, schema.inputs[at].name, float(values[row, at]), INFINITE)
+        all_at_once(
+            Source(column.name, pl.Series(own)).error(
+                np.flatnonzero(np.isinf(own)), INFINITE, keep_as="missing"
+            )
+            for column, own in zip(schema.inputs, values.T, strict=True)
+        )
     return values
 
 
@@ -151,10 +168,10 @@ def _gather(empty: CellEntries, by_column: dict[int, CellEntries]) -> CellEntrie
 def _report_unknown(unknown: dict[str, ColumnCells], sources: Sources, policy: str) -> None:
     examples = []
     for name, cells in unknown.items():
-        error = sources[name].error(cells.unknown[0], _UNSEEN)
         if policy == "error":
-            raise error
-        examples.append(f"{len(cells.unknown)} in {name!r}, such as {error.value!r}")
+            sources[name].refuse(cells.unknown[:1], _UNSEEN)
+        example = sources[name].series[int(cells.unknown[0])]
+        examples.append(f"{len(cells.unknown)} in {name!r}, such as {example!r}")
     if examples:
         total = sum(len(cells.unknown) for cells in unknown.values())
         count = "1 cell has" if total == 1 else f"{total} cells have"

@@ -27,7 +27,7 @@ def in_doubt(before: Schema, grown: Schema, n_kept: int) -> list[int]:
         return []
     return [
         at
-        for at, (old, new) in enumerate(zip(before.inputs, grown.inputs, strict=True))
+        for at, (old, new) in enumerate(zip(before.columns, grown.columns, strict=True))
         if (old.levels != new.levels if new.levels else n_kept < FEW_ROWS or old.blank > new.blank)
     ]
 
@@ -45,7 +45,7 @@ def retype(
 
     The last rows of `cells` are the `new_rows` of the batch `X`.
     """
-    settled, found = typed_columns(columns, schema.names), dict[int, tuple[Column, Cells] | None]()
+    settled, found = typed_columns(columns, schema.names), dict[int, tuple[Schema, Cells] | None]()
     for at in due:
         column, values = schema.inputs[at], cells.values[:, at]
         if column.name in settled or column.kind == "ordered" or at in cells.mixtures.column:
@@ -69,7 +69,7 @@ def retype(
     return _replace_inputs(schema, cells, found) if found else None
 
 
-def _infer(texts: pl.Series, declared: Declaration) -> Column | None:
+def _infer(texts: pl.Series, declared: Declaration) -> list[Column]:
     with warnings.catch_warnings(action="ignore", category=InputNotice):
         return infer_columns(open_sources(texts.to_frame()), [declared])[texts.name]
 
@@ -77,54 +77,55 @@ def _infer(texts: pl.Series, declared: Declaration) -> Column | None:
 def _is_categorical(texts: pl.Series, declared: Declaration) -> bool:
     """Also if it is ambiguous, as dates may be. More rows may settle that."""
     try:
-        column = _infer(texts, declared)
-    except InputError as error:
-        return not isinstance(error, CellError)
-    return column is not None and column.kind == "categorical"
+        return any(column.kind == "categorical" for column in _infer(texts, declared)[:1])
+    except CellError as error:
+        return "dates" in error.remedies.get(texts.name, {})
 
 
 def _is_number(texts: pl.Series, declared: Declaration) -> bool:
     try:
-        column = _infer(texts, declared)
+        return any(
+            column.kind == "numeric" and not column.blank for column in _infer(texts, declared)
+        )
     except InputError:
         return True
-    return column is not None and column.kind == "numeric" and not column.blank
 
 
-def _read_anew(texts: pl.Series, declared: Declaration, n_old: int) -> tuple[Column, Cells] | None:
-    """None for an id. Words of the first `n_old` rows become blanks, since those are learnt."""
-    words: list[str] = []
-    while True:
-        try:
-            column = _infer(texts, declared)
-            break
-        except CellError as error:
-            if error.row >= n_old:
-                raise
-            words.append(texts[error.row])
-            texts = texts.replace(words[-1], None)
-    if column is None:
+def _read_anew(texts: pl.Series, declared: Declaration, n_old: int) -> tuple[Schema, Cells] | None:
+    """None for an id. A typo of the first `n_old` rows stays a level, since it is learnt."""
+    learnt = texts[:n_old].drop_nulls().unique().cast(pl.String).to_list()
+    try:
+        inputs = _infer(texts, declared)
+    except CellError as error:
+        words = [
+            word for word in error.remedies.get(texts.name, {}).get("words", ()) if word in learnt
+        ]
+        column = replace(declared.column, words=(*declared.column.words, *words))
+        inputs = _infer(texts, declared._replace(column=column))
+    if not inputs:
         return None
-    notify(f"Column {texts.name!r} has turned out numeric, so {words[:5]} now count as blank.")
-    own = Schema((texts.name,), (column,))
-    return column, read_sources(open_sources(texts.to_frame(), own), own, "missing")
+    notify(f"Column {texts.name!r} has turned out numeric. Its words stay levels.")
+    own = Schema((texts.name,), tuple(inputs))
+    return own, read_sources(open_sources(texts.to_frame(), own), own, "missing")
 
 
 def _replace_inputs(
-    schema: Schema, cells: Cells, found: dict[int, tuple[Column, Cells] | None]
+    schema: Schema, cells: Cells, found: dict[int, tuple[Schema, Cells] | None]
 ) -> tuple[Schema, Cells]:
     inputs, values, trapezoids = list(schema.inputs), cells.values.copy(), [cells.trapezoids]
-    is_kept = np.array([found.get(at, True) is not None for at in range(len(inputs))])
     for at, read in found.items():
         if read is not None:
-            inputs[at], values[:, at] = read[0], read[1].values[:, 0]
-            trapezoids.append(read[1].trapezoids._replace(column=read[1].trapezoids.column + at))
+            (inputs[at], *words), own = read[0].inputs, read[1]
+            values[:, at], inputs = own.values[:, 0], inputs + words
+            values = np.hstack([values, own.values[:, 1:]])
+            trapezoids.append(own.trapezoids._replace(column=own.trapezoids.column + at))
+    ids = tuple(inputs[at].name for at, read in found.items() if read is None)
+    is_kept = np.array([column.name not in ids for column in inputs])
 
     def moved(entries: CellEntries) -> CellEntries:
         kept = select(entries, is_kept[entries.column])
         return in_order(kept._replace(column=(np.cumsum(is_kept) - 1)[kept.column]))
 
-    ids = tuple(inputs[at].name for at in np.flatnonzero(~is_kept))
     report_ids(ids, int(is_kept.sum()))
     schema = replace(
         schema,

@@ -126,7 +126,7 @@ def partial_dependence(model: Any, X: Any, column: str | int, ax: Axes | None = 
     at, own = _find(fitted, column)
     grid = _grid(fitted, at, cells.values[:, at])
     cells = cells.take(np.random.default_rng(0).permutation(len(cells))[:MAX_ROWS])
-    tables = (with_column(cells, at, np.full(len(cells), value)) for value in grid)
+    tables = (with_column(cells, fitted.schema, at, np.full(len(cells), value)) for value in grid)
     means = np.array([fitted.predict(table).mean(axis=0) for table in tables])
     kept = largest(np.ptp(means, axis=0), MAX_LINES)
     note = top_note(len(kept), len(fitted.classes), "classes, by change")

@@ -115,6 +115,31 @@ def test_decimal_commas_become_points_only_in_numbers(read, written, read_as):
     assert read(f'a;b\n"{written}";0,5\n').row(0) == (read_as, 0.5)
 
 
+def test_each_column_follows_the_mark_that_it_shows(read):
+    assert read("a;b;c\n1,5;2.5;1,234\n1,234;1.234;2.5\n").rows() == [
+        (1.5, 2.5, 1234),
+        (1.234, 1.234, 2.5),
+    ]
+
+
+@pytest.mark.parametrize(("decimal", "last"), [(".", 1234), (",", 1.234)])
+def test_the_decimal_option_settles_a_column_that_shows_both_marks(read, decimal, last):
+    assert read("a;b\n1,5;x\n2.5;y\n1,234;z\n", decimal=decimal)["a"].to_list() == [1.5, 2.5, last]
+
+
+def test_declared_codes_stay_as_written_whatever_else_the_file_holds(read):
+    content = "code;n;x\n250.10;1,234;0,5\n250.1;2,000;1,5\n"
+    frame = read(content, columns={"code": "categorical", 1: {"decimal": "."}, "absent": "ignore"})
+    assert frame.rows() == [("250.10", 1234, 0.5), ("250.1", 2000, 1.5)]
+
+
+def test_few_spellings_of_one_number_stay_text(read):
+    assert read("code,y\n" + "250.1,a\n250.10,b\n" * 60)["code"][:2].to_list() == [
+        "250.1",
+        "250.10",
+    ]
+
+
 def test_types_are_judged_by_every_row(read):
     frame = read("a,b,c\n" + "1.5,1,1\n" * 500 + "<0.1,007,2.5\n")
     assert frame.dtypes == [pl.String, pl.String, pl.Float64]
@@ -150,7 +175,7 @@ def test_rows_know_their_lines(read):
         ("5.1,3.5,yes\n4.9,3.0,yes\n", "line 1: this looks like a row of data"),
         ('a,b\n7,x\n"1,234",y\n', "line 3, column 'a': '1,234' can be read in two.*--decimal"),
         ("a;b\n1.234;x\n", "'1.234' can be read in two ways"),
-        ("a;b\n1,5;2.5\n", "'1,5' has a decimal comma, but other cells have decimal points"),
+        ("a;b\n1,5;x\n2.5;y\n", "line 2, column 'a': '1,5' can be read in two ways"),
         pytest.param(gzip.compress(CLEAN.encode())[:-9], "cut short", id="cut gzip"),
         (b"PK\x03\x04....", "save it as CSV"),
         (CLEAN.encode("utf-16-le"), "--encoding"),

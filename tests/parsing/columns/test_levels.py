@@ -138,8 +138,9 @@ def test_an_unknown_notation_is_no_id():
 def test_a_few_whole_numbers_beside_sets_of_them_are_levels():
     [column] = mistwood.inspect([["0"], ["1"], ["4"], ["1"], ["{0,1}"], ["?"]]).columns
     assert (column.read_as, column.detail) == ("categorical", "0, 1, 4")
-    with pytest.raises(mistwood.InputError, match="is not a number"):
-        mistwood.inspect([["0.5"], ["1"], ["4"], ["{0,1}"]])
+    assert (
+        "is not a number" in mistwood.inspect([["0.5"], ["1"], ["4"], ["{0,1}"]]).problems.problem
+    )
 
 
 def test_an_accent_is_one_whether_joined_to_its_letter_or_not():

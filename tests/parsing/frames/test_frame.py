@@ -66,9 +66,10 @@ def join(parts):
 
 
 def test_a_long_table_reads_as_its_parts():
+    numeric = {c.name: "numeric" for c in learn_cells(TABLE)[0].inputs if c.kind == "numeric"}
     long = pl.concat([TABLE] * 300)
     for X in (long, long.to_pandas()):
-        assert_same(learn_cells(X)[1], join([CELLS] * 300))
+        assert_same(learn_cells(X, numeric)[1], join([CELLS] * 300))
 
 
 @quick
@@ -90,7 +91,7 @@ def test_the_schema_decides_how_later_tables_are_read():
     schema, _ = learn_cells([[1.0, 2.0, None], [3.0, 4.0, None]])
     later = pl.DataFrame({"a": [None], "b": ["7"], "c": ["word"]})
     np.testing.assert_equal(read_cells(later, schema).values, [[np.nan, 7, np.nan]])
-    for bad in ("word", "12%", np.inf):
+    for bad in ("7.2x", "12%", np.inf):
         with pytest.raises(CellError, match="x1"):
             read_cells([[1.0, bad, 1.0]], schema)
     with pytest.raises(InputError, match=r"X has 1 features, but \w+ is expecting 3 features"):
@@ -100,7 +101,7 @@ def test_the_schema_decides_how_later_tables_are_read():
 @pytest.mark.parametrize(
     ("X", "error", "message"),
     [
-        (scipy.sparse.csr_array(np.eye(2)), TypeError, "dense"),
+        (scipy.sparse.csr_array((10**5, 10**4)), InputError, "limit is 250,000,000"),
         (np.ones((2, 2), complex), InputError, "Complex data not supported"),
         (np.ones((0, 3)), InputError, r"0 sample\(s\)"),
         (np.ones((3, 0)), InputError, r"0 feature\(s\) \(shape=\(3, 0\)\) while a minimum of 1"),

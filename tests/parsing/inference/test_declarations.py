@@ -108,9 +108,9 @@ def test_inspect_counts_each_kind_of_cell():
     frame = pl.DataFrame({"lead": lead, "hue": ["a"] * 6 + ["{a, b}"], "note": lead})
     found = inspect(frame, {"note": "ignore"})
     assert found.to_frame().rows() == [
-        ("lead", "numeric", 1, 1, 1, 2, 1, 1, 0, "1 to 9.9"),
-        ("hue", "categorical", 6, 0, 0, 0, 0, 0, 1, "a, b"),
-        ("note", "ignored", 0, 0, 0, 0, 0, 0, 0, ""),
+        ("lead", "numeric", 1, 1, 1, 2, 1, 1, 0, 0, "1 to 9.9"),
+        ("hue", "categorical", 6, 0, 0, 0, 0, 0, 1, 0, "a, b"),
+        ("note", "ignored", 0, 0, 0, 0, 0, 0, 0, 0, ""),
     ]
     assert json.loads(json.dumps(found.to_dict()))["columns"][1]["counts"] == {"exact": 6, "set": 1}
     assert "6 exact, 1 set" in str(found)

@@ -15,6 +15,7 @@ from mistwood.errors import CellError, InputError, InputNotice
 from mistwood.parsing.read import learn_cells, read_cells
 
 INF = math.inf
+pytestmark = pytest.mark.filterwarnings("ignore:Read commas")
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
@@ -31,7 +32,9 @@ def meaning(cell, **declared):
 NUMBERS = {
     "5.2": 5.2, "1e-3": 0.001, "−5": -5, " 5.2 ": 5.2, "1,234.5": 1234.5, "1,234,567": 1234567,
     "12%": 0.12, "12.3 %": 0.123, "5.2 mg/L": 5.2, "$5": 5, "37°C": 37, "５": 5, "[6,6]": 6,
-    "3 CFU/100mL": 3, "4 kg/m2": 4, "~0": 0,
+    "3 CFU/100mL": 3, "4 kg/m2": 4, "~0": 0, "= 4": 4, "==4": 4, "(25)": -25,
+    "($1,250.50)": -1250.5,
+    "$1,234": 1234, "-$5": -5, "$1.5M": 1_500_000, "1 234": 1234, "1:160": 160,
 }  # fmt: skip
 TRAPEZOIDS = {
     (1, 1, 2, 2): ["[1, 2]", "(1, 2]", "]1;2[", "1-2", "1–2", "1..2", "1 to 2", "1 mg - 2 mg"],
@@ -39,8 +42,21 @@ TRAPEZOIDS = {
     (0.001, 0.001, 0.002, 0.002): ["1e-3-2e-3"],
     (0.26, 0.26, 0.5, 0.5): ["26-50%", "26%-50%", "[26, 50]%"],
     (-INF, -INF, 0.05, 0.05): ["<0.05", "≤ 0.05", "<=0.05", "ND<0.05", "＜0.05", "<\xa00.05"],
-    (-INF, -INF, 5, 5): ["(-inf, 5]", "less than 5"],
-    (65, 65, INF, INF): [">65", "65+", "≥65", "[65, ∞)", "65 or more"],
+    (-INF, -INF, 5, 5): ["(-inf, 5]", "less than 5", "ND (5)", "5 or fewer", "under 5"],
+    (65, 65, INF, INF): [
+        ">65",
+        "65+",
+        "≥65",
+        "[65, ∞)",
+        "65 or more",
+        "65 and up",
+        "65 or older",
+        "more 65",
+    ],
+    (-INF, -INF, 1.5, 1.5): ["under 1,5"],
+    (20_000, 20_000, 59_999, 59_999): ["$20,000 - $59,999"],
+    (50_000, 50_000, 75_000, 75_000): ["$50k-75k", "$50-$75k"],
+    (500, 500, 1000, 1000): ["$500-1k"],
     (1, 2, 2, 4): ["[1, 2, 4]"],
     (1, 2, 3, 5): ["[1, 2, 3, 5]"],
     (4.5, 5, 5, 5.5): ["~5", "about 5", "≈ 5"],
@@ -105,7 +121,6 @@ def test_pandas_intervals():
     ("cells", "problem"),
     [
         (["1", "2", "7.2x"], "bare numbers"),
-        (["1", "2", "oops"], "not a number"),
         (["1", "2", "10²"], "not a number"),
         (["1", "2", "5 ± -1"], "not a number"),
         (["1", "2", "<1-2"], "not a number"),
@@ -113,7 +128,8 @@ def test_pandas_intervals():
         (["1", "2", "[1, 3, 2]"], "out of order"),
         (["1", "2", "inf"], "infinite"),
         (["1", "2", "1,234"], "decimal"),
-        (["1 mg", "2 mg", "3 g"], "in mg"),
+        (["1 mg", "2 mg", "3 mL"], "in mg"),
+        (["1.5 g", "2.5 g", "3.5 s"], "in g"),
         (["1 mg", "2 mg", "3"], "in mg"),
         (["10%", "0.5", "30"], "no % sign"),
         (["10%", "20%", "<30"], "no % sign"),

@@ -62,7 +62,7 @@ def compare(
             raise BadParameter(f"--plot takes a name that ends in {', '.join(_PICTURES)}")
         check_result_output(plot, *files, declaring.file)
     declared = gather_declarations(declaring)
-    tables = {data: read_data(data, reading) for data in dict.fromkeys(files)}
+    tables = {data: read_data(data, reading, declared) for data in dict.fromkeys(files)}
     labelled = {
         data: _labelled(data, table, target, _about(table, declared, tables))
         for data, table in tables.items()
@@ -108,15 +108,15 @@ def _labelled(
     data: str, table: "TableFile", target: str | None, declared: Mapping[str, Any]
 ) -> "LabelledTable":
     """Read the cells once here, where an error can name its file and line."""
-    from mistwood.experiments.evaluation.folds import read_whole_table
     from mistwood.files.tables.labelled import choose_target, split_target
     from mistwood.files.tables.source import errors_in
+    from mistwood.parsing.read import learn_cells
 
     rows = split_target(data, table, choose_target(table, target), declared)
     if table.weights is not None:
         notify("compare counts every row the same, whatever its weight in the file")
     with errors_in(data, rows.table):
-        read_whole_table(rows.X, rows.columns or None)
+        learn_cells(rows.X, rows.columns or None)
     return rows
 
 

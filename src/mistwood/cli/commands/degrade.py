@@ -57,7 +57,7 @@ def degrade(
         damage["outlier_severity"] = outlier_severity
     output = checked_csv_output(output, data, declaring.file)
     declared = gather_declarations(declaring)
-    table = read_data(data, reading)
+    table = read_data(data, reading, declared)
     rows = split_target(data, table, choose_target(table, target), declared, bool(wrong_labels))
     if table.weights is not None:
         notify("CSV has no row weights, so they are left out")

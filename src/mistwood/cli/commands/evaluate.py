@@ -46,7 +46,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Cross-validate on a table, or score a saved model on new rows."""
-    from mistwood.cli.data import read_data
+    from mistwood.cli.data import read_data, read_for_model
     from mistwood.estimators.threshold import ThresholdClassifier
     from mistwood.files.tables.labelled import choose_target, split_for_model, split_target
     from mistwood.files.tables.source import errors_in
@@ -62,11 +62,11 @@ def evaluate(
         )
     if batch_size and (folds or repeats):
         raise InputError("--batch-size makes one pass, so it excludes --folds and --repeats")
-    table = read_data(data, reading)
     if saved:
         model = with_combiner(mistwood.load(files[0]), combiner)
-        rows = split_for_model(data, table, target, model)
+        rows = split_for_model(data, read_for_model(data, reading, model, target), target, model)
     else:
+        table = read_data(data, reading, declared)
         rows = split_target(data, table, choose_target(table, target), declared)
         model = build_model(
             kind,

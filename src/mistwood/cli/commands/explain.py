@@ -29,12 +29,12 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Show a model's rules, or why it answers one row as it does."""
-    from mistwood.cli.data import read_data
+    from mistwood.cli.data import read_for_model
     from mistwood.files.tables.source import errors_in
     from mistwood.parsing.frames.matching import match_columns
 
     model = mistwood.load(model_file)
-    table = read_data(data, reading)
+    table = read_for_model(data, reading, model)
     with errors_in(data, table):
         X = match_columns(table.frame, model.schema_)
         text, facts = _whole_model(model, X) if row is None else _one_row(model, X, row)

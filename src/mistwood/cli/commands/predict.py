@@ -32,7 +32,9 @@ def predict(
     output = checked_csv_output(output, model_file, *files)
     predictor = FilePredictor(read_model(model_file), combiner, threshold, ids or ())
     if scheduler is None:
-        write_pieces(predictor.answers(data, read_data_in_pieces(data, reading)), output)
+        write_pieces(
+            predictor.answers(data, read_data_in_pieces(data, reading, predictor.declared)), output
+        )
     else:
         with on_cluster(scheduler):
             write_pieces(answer_files(predictor, files, reading), output)

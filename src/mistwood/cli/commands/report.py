@@ -28,7 +28,7 @@ def report(
     reading: options.Reading,
 ) -> None:
     """Describe a saved model in one HTML file."""
-    from mistwood.cli.data import read_data
+    from mistwood.cli.data import read_for_model
     from mistwood.files.tables.labelled import split_for_model
     from mistwood.files.tables.source import errors_in
     from mistwood.parsing.frames.matching import column_named
@@ -40,7 +40,7 @@ def report(
     if data is None:
         page = mistwood.report(model)
     else:
-        table = read_data(data, reading)
+        table = read_for_model(data, reading, model, target)
         rows = split_for_model(data, table, target, model)
         with errors_in(data, rows.table):
             if not new_rows and (group := model.schema_.group) is not None:

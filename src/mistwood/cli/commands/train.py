@@ -78,7 +78,7 @@ def _train_here(
     from mistwood.files.tables.labelled import choose_target, split_target
     from mistwood.files.tables.source import errors_in
 
-    table = read_data(data, reading)
+    table = read_data(data, reading, declared)
     rows = split_target(data, table, choose_target(table, target), declared)
     model = build(columns=rows.columns, classes=rows.classes)
     with errors_in(data, rows.table):

@@ -49,19 +49,20 @@ def update(
     as_json: options.Json = False,
 ) -> None:
     """Teach a saved model new rows, skipping batches that it has learnt."""
-    from mistwood.cli.data import read_data
+    from mistwood.cli.data import read_for_model
     from mistwood.files.tables.labelled import split_for_model
 
     if learn_all and skip_matching:
         raise BadParameter("--learn-all and --skip-matching exclude each other")
     if data is None and not full:
         raise BadParameter("give DATA to learn, or --full to regrow from the kept rows")
-    table = None if data is None else read_data(data, reading)
     with _locked(model_file):
         model = _load_incremental(model_file)
         facts = {"model": str(model_file), **_NOTHING_LEARNT, "regrown": full}
-        if data is not None and table is not None:
-            rows = split_for_model(data, table, target, model)
+        if data is not None:
+            rows = split_for_model(
+                data, read_for_model(data, reading, model, target), target, model
+            )
             skip = "nothing" if learn_all else "matching" if skip_matching else "batches"
             facts |= _learn(model, data, rows, skip)
         if full:

@@ -23,8 +23,11 @@ from mistwood.experiments.comparison import Condition, Contender
 from mistwood.experiments.comparison.result import Comparison
 from mistwood.experiments.comparison.runner import score_contenders
 from mistwood.experiments.damage.degrade import degrade
-from mistwood.experiments.evaluation.folds import check_lengths, read_whole_table, require_count
+from mistwood.experiments.evaluation.folds import check_lengths, require_count
 from mistwood.experiments.flattening import preparation_for, table_reader
+from mistwood.parsing.read import learn_cells
+from mistwood.parsing.targets.quantities import refuse_quantity
+from mistwood.parsing.targets.read import read_labels
 
 ONE_TABLE = "table"
 _NOT_SHARES = ("X", "y", "seed", "columns", "outlier_severity")
@@ -83,7 +86,8 @@ def compare(
     declared = _declarations(columns, tables, contenders, many=y is None)
     for name, (table, labels) in tables.items():
         check_lengths(table, y=np.ravel(labels))
-        read_whole_table(table, declared[name])
+        refuse_quantity(labels, read_labels(labels))
+        learn_cells(table, declared[name])
     chosen = dict(conditions or damage_conditions(damage or {}))
     for condition in chosen.values():  # a bad share must not surface an hour into the run
         degrade([[0.0], [1.0]], [0, 1], **condition.damage)

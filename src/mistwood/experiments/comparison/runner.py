@@ -16,6 +16,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from mistwood.arrays import Array
 from mistwood.cells.labels import Labels
 from mistwood.errors import InputNotice
+from mistwood.estimators.classifier import TableClassifier
 from mistwood.experiments.comparison import Condition, Contender
 from mistwood.experiments.comparison.cache import Result, ResultCache, fingerprint
 from mistwood.experiments.damage.degrade import degrade
@@ -136,7 +137,12 @@ class _DamagedFold:
     def _fit(self, model: Any) -> Result:
         classes = self.labels.classes.tolist()
         began = time.perf_counter()
-        model.fit(self.train, learnable(model, self.train_labels))
+        given: Any = learnable(model, self.train_labels)
+        if isinstance(model, TableClassifier) and isinstance(given[0], str):
+            given = pl.Series(
+                given.tolist(), dtype=pl.Categorical
+            )  # `compare` has judged the target
+        model.fit(self.train, given)
         outcomes = try_model(model, self.test, self.fold.test, self.labels, classes)
         seconds = time.perf_counter() - began
         accuracy, brier = metrics.accuracy(outcomes), metrics.brier(outcomes)

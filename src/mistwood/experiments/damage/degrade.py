@@ -89,17 +89,23 @@ def degrade(  # type: ignore[misc]
         raise InputError("wrong_labels needs the labels: pass y")
     frame = as_frame(X)
     schema, cells = learn_cells(X, columns)
-    exact = _exact_numbers(schema.inputs, cells) if outliers or any(blurs.values()) else {}
+    exact = _exact_numbers(schema.columns, cells) if outliers or any(blurs.values()) else {}
     moved = _outliers(exact, outliers, outlier_severity, seed)
     damaged, header = [], set(frame.columns)
-    for index, column in enumerate(schema.inputs):
+    for index, column in enumerate(schema.columns):
         sources = [frame[name] for name in (column.name, *column.companions) if name in header]
         if index in exact and (index in moved or any(blurs.values())):
             trapezoids = _blur(_trapezoids(cells, index), exact[index], blurs, seed, index)
             if index in moved:
                 rows, values = moved[index]
                 trapezoids[rows] = between(values, values)
-            sources = [write_cells(trapezoids, column.unit).alias(column.name)]
+            written = write_cells(trapezoids, column.unit).alias(column.name)
+            if np.count_nonzero(schema.owners == index) > 1:  # words, and untouched spellings, stay
+                is_same = (trapezoids == _trapezoids(cells, index)).all(axis=1) | np.isnan(
+                    trapezoids[:, 0]
+                )
+                written = sources[0].cast(pl.String).zip_with(pl.Series(is_same), written)
+            sources = [written]
         blank = _pick(len(frame), missing, _stream(seed, "missing", index))
         damaged += [series.set(pl.Series(blank), None) for series in sources]
     frame = frame.with_columns(damaged)

@@ -23,7 +23,6 @@ from mistwood.experiments.evaluation.folds import (
     make_folds,
     read_if_table,
     read_times,
-    read_whole_table,
     require_count,
     stream_batches,
     table_groups,
@@ -39,6 +38,7 @@ from mistwood.experiments.evaluation.outcomes import (
 from mistwood.experiments.evaluation.scorecard import Scorecard, score, with_repeats
 from mistwood.experiments.flattening import table_reader
 from mistwood.parsing.frames.frame import take_rows
+from mistwood.parsing.read import learn_cells
 from mistwood.parsing.targets.matching import among_known
 from mistwood.parsing.targets.read import read_labels
 from mistwood.progress import track
@@ -108,7 +108,7 @@ def evaluate(
     require_count("seed", seed, least=0)
     reader = table_reader(model)
     columns = getattr(reader, "columns", None)
-    table = read_if_table(X) if reader is None else read_whole_table(X, columns)
+    table = read_if_table(X) if reader is None else learn_cells(X, columns)
     if batch_size is not None:
         times = None if time is None else read_times(X, time, columns)
         with _warnings_once(drop_notices=reader is not None):

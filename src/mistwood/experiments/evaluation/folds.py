@@ -77,11 +77,6 @@ def check_lengths(X: Any, **per_row: Any) -> None:
             raise InputError(f"{name} needs one value for each of {n_rows} rows, but has {found}")
 
 
-def read_whole_table(X: Any, columns: Any) -> Table:
-    """Raise errors and give notices that speak of the whole table."""
-    return learn_cells(X, columns)
-
-
 def read_if_table(X: Any) -> Table | None:
     """For a model that reads `X` in its own way, and may take what we cannot, such as documents."""
     with warnings.catch_warnings(action="ignore", category=InputNotice):

@@ -75,7 +75,10 @@ def check_model(model: ForestModel) -> None:
 def _check_schema(schema: Schema) -> None:
     names = set(schema.names)
     _need(schema.inputs and len(names) == len(schema.names), "columns")
-    parts = {column.name for column in schema.companions}
+    parts, n_columns = {column.name for column in schema.companions}, len(schema.columns)
+    for words, at in zip(schema.inputs[n_columns:], schema.owners[n_columns:], strict=True):
+        _need(words.holds in ("words", "spellings") and words.kind == "categorical", "words")
+        _need(at < n_columns and schema.inputs[at].kind == "numeric", "words")
     for column in (*schema.inputs, *schema.companions):
         _need(column.kind in ("numeric", "categorical", "ordered"), "column kind")
         _need(column.style in ("number", "boolean", "duration", *DATE_STYLES), "column style")

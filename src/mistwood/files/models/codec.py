@@ -49,7 +49,7 @@ PARTS = {
     "Column": _part(
         Column,
         "name kind levels sets cuts blank style unit lowest highest missing decimal dates error_is "
-        "merge_case bounds error qualifier evidence pooled",
+        "merge_case bounds error qualifier evidence words parentheses first_year holds pooled",
     ),
     "Schema": _part(Schema, "names inputs group companions ids missing_labels"),
     "Labels": _part(Labels, "classes codes row code share"),

@@ -10,16 +10,15 @@ import polars as pl
 from mistwood.errors import InputError, notify
 from mistwood.files.tables.delimited.reader import read_delimited
 from mistwood.files.tables.source import check_unpacked_size
-from mistwood.files.tables.table_file import TableFile
+from mistwood.files.tables.table_file import ReadOptions, TableFile
 
 _ZIP = b"PK\x03\x04"
 WORKBOOK_SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")
 
 
-def read_excel(
-    content: bytes, name: str, sheet: str | int | None, decimal: str | None
-) -> TableFile:
+def read_excel(content: bytes, name: str, options: ReadOptions) -> TableFile:
     """Read one sheet. The table's lines are the sheet's row numbers."""
+    sheet, decimal = options.sheet, options.decimal
     try:
         if content.startswith(_ZIP):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -33,7 +32,7 @@ def read_excel(
     if cells.is_empty():
         raise InputError(f"the sheet {chosen!r} is empty; --sheet picks another")
     text = cells.write_csv(include_header=False, separator="\t")
-    return read_delimited(text.encode(), name, "\t", decimal)
+    return read_delimited(text.encode(), name, options._replace(separator="\t"))
 
 
 def _first_filled(book: fastexcel.ExcelReader, name: str) -> str:

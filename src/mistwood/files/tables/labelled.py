@@ -6,14 +6,19 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from mistwood.arrays import Array
+from mistwood.cells.schema import Schema
 from mistwood.errors import InputError, NoRowsError, notify
 from mistwood.files.tables.numbers import as_plain_numbers
 from mistwood.files.tables.source import errors_in
 from mistwood.files.tables.table_file import TableFile
+from mistwood.parsing.columns.numbers import as_number
 from mistwood.parsing.frames.matching import column_named, header_spellings, match_columns
 from mistwood.parsing.notation.grammar import MISSING_MARKS, Form, word_form
+from mistwood.parsing.targets.quantities import quantity_evidence
 from mistwood.parsing.targets.read import read_labels, tidy_levels
 
+_NO_LABEL = ["NA", "N/A", "n/a", "#N/A"]
 _FEW_VALUES = 5
 _ROWS_PER_CLASS = 4
 
@@ -56,12 +61,14 @@ def split_target(
         if table.frame.width == 1:
             raise InputError("it has one column only; if that is wrong, name its --separator")
         is_categorical, markers = _target_declaration(target, columns.get(target, {}))
-        table = _labelled_rows(table, _has_label(labels, markers), target)
-        y = _as_labels(table.frame.get_column(target))
+        table = _labelled_rows(table, _has_label(labels, markers, is_categorical), target)
+        y = _as_labels(table.frame.get_column(target), is_categorical)
         if learning and not is_categorical:
             _refuse_quantity(y)
     if y.dtype.is_float() or y.dtype.is_temporal():
         y = y.cast(pl.String).str.strip_suffix(".0")  # 1 is one class with or without 2.5 beside it
+    if is_categorical and y.dtype == pl.String:
+        y = y.cast(pl.Categorical)
     with errors_in(data, table):
         classes = read_labels(y).classes.tolist()
     X = pl.DataFrame([column for column in table.frame if column.name != target])
@@ -89,13 +96,31 @@ def split_for_model(data: str, table: TableFile, target: str | None, model: Any)
     """The labelled rows in a fitted model's columns. The target is the model's, unless named."""
     target = choose_target(table, target or getattr(model, "target_name_", None))
     target = header_spellings([*model.schema_.names, target], table.frame.columns)[target]
-    declared = {target: {"missing": list(model.schema_.missing_labels)}}
+    declared: dict[str, Any] = {target: {"missing": list(model.schema_.missing_labels)}}
+    if isinstance(model.classes_[0], str) and _is_declared_target(model.classes_):
+        declared[target] |= {"type": "categorical"}
     table = replace(table, index=())  # the model has settled which columns it reads
     rows = split_target(data, table, target, declared, learning=False)
     with errors_in(data):
         return rows._replace(
             X=match_columns(rows.X, model.schema_), classes=model.classes_.tolist()
         )
+
+
+def _is_declared_target(classes: Array) -> bool:
+    """Whether only a target that is declared categorical can have had these classes."""
+    return any(label in _NO_LABEL or as_number(label) % 1 > 0 for label in classes)
+
+
+def reading_declarations(schema: Schema, target: str | None = None) -> dict[str, Any]:
+    """What a file's reader must know of a model, to lose nothing that it tells apart."""
+    declared: dict[str, Any] = dict.fromkeys(
+        set(schema.names) - {*schema.needed, schema.group}, "ignore"
+    )
+    for column in schema.inputs:
+        if column.levels or column.dates or column.decimal == ",":
+            declared[column.name] = "categorical" if column.holds == "values" else {"words": []}
+    return declared | ({target: {"words": []}} if target else {})
 
 
 def missing_labels_of(target: str, columns: Mapping[str, Any]) -> tuple[str | float, ...]:
@@ -116,7 +141,7 @@ def _target_declaration(target: str, declared: Any) -> tuple[bool, list[Any]]:
     return kind is not None, markers if isinstance(markers, list) else [markers]
 
 
-def _has_label(labels: pl.Series, markers: list[Any]) -> pl.Series:
+def _has_label(labels: pl.Series, markers: list[Any], is_categorical: bool) -> pl.Series:
     text = labels.cast(pl.String)
     blank = text.is_null() | text.is_in([str(marker) for marker in markers])
     if labels.dtype == pl.Enum:
@@ -127,7 +152,11 @@ def _has_label(labels: pl.Series, markers: list[Any]) -> pl.Series:
     words = [word for word in text.drop_nulls().unique() if word_form(word) == Form.MISSING]
     no_number = blank | text.is_in(words)
     is_numeric = as_plain_numbers(text.filter(~no_number)).dtype.is_numeric()
-    return ~no_number if is_numeric else ~blank
+    return (
+        ~no_number
+        if is_numeric and not is_categorical
+        else ~(blank | text.is_in(_NO_LABEL[: None if not is_categorical else 0]))
+    )
 
 
 def _labelled_rows(table: TableFile, has_label: pl.Series, target: str) -> TableFile:
@@ -142,10 +171,11 @@ def _labelled_rows(table: TableFile, has_label: pl.Series, target: str) -> Table
     return table.filter(has_label)
 
 
-def _as_labels(column: pl.Series) -> pl.Series:
-    column = as_plain_numbers(column)
+def _as_labels(column: pl.Series, is_categorical: bool) -> pl.Series:
+    written, column = column, as_plain_numbers(column)
     if column.dtype.is_float() and column.cast(pl.Int64, strict=False).eq_missing(column).all():
         return column.cast(pl.Int64)
+    column = written if is_categorical else column
     return tidy_levels(column) if column.dtype == pl.String else column
 
 
@@ -155,7 +185,7 @@ def _refuse_quantity(y: pl.Series) -> None:
         evidence = "it holds dates" if y.dtype.is_temporal() else "its numbers are not all whole"
     elif y.dtype.is_integer() and distinct > max(_FEW_VALUES, len(y) / _ROWS_PER_CLASS):
         evidence = f"{distinct:,} different numbers in {len(y):,} rows"
-    else:
+    elif y.dtype != pl.String or not (evidence := quantity_evidence(y.unique().to_list(), len(y))):
         return
     raise InputError(
         f"the target {y.name!r} looks continuous ({evidence}), and mistwood is a classifier; "

@@ -1,12 +1,36 @@
-"""Plain numbers in a text column, and the decimal and thousands marks of a file."""
+"""A file's text as numbers where that loses nothing, in decimal points and without thousands."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import polars as pl
 
 from mistwood.errors import InputError
-from mistwood.files.tables.table_file import TableFile, refuse_cells
+from mistwood.files.tables.table_file import DecimalMarkError, TableFile
+from mistwood.parsing.columns.source import map_columns
+from mistwood.parsing.inference.words import has_few_spellings
+from mistwood.parsing.notation.decimals import (
+    BOTH,
+    DOUBTFUL_COMMA,
+    DOUBTFUL_POINT,
+    settle_decimals,
+    shown_decimal,
+)
+from mistwood.parsing.notation.grammar import Dialect, Form
+from mistwood.parsing.notation.parser import parse_notation
 
 # `007` is a code, and a whole number this long would be rounded as a float.
 _CODE = r"^(?:0\d+|[+-]?\d{17,})$"
+_SPACERS = "'’ \u00a0\u202f\u2009"
+_ADVICE = "say which mark is decimal with --decimal point or --decimal comma (decimal= in Python)"
+
+FileDeclarations = Mapping[str, Mapping[str, Any]]  # the keys of each of a file's columns
+
+
+def keeps_text(keys: Mapping[str, Any]) -> bool:
+    """Whether a declaration says that a column's cells are not numbers, whatever they look like."""
+    is_level = keys.get("type") in ("categorical", "ordered", "ignore") or "order" in keys
+    return is_level or "dates" in keys
 
 
 def as_whole_numbers(column: pl.Series) -> pl.Series:
@@ -18,10 +42,13 @@ def as_whole_numbers(column: pl.Series) -> pl.Series:
 
 
 def as_plain_numbers(column: pl.Series) -> pl.Series:
-    """`column` as integers or floats if every filled cell is a plain number, else unchanged."""
+    """`column` as numbers if every filled cell is a plain one, unless it looks like codes."""
     column = as_whole_numbers(column)
     numbers = _cast_all(column, pl.Float64())
-    return column if numbers is None or column.str.contains(_CODE).any() else numbers
+    if numbers is None or column.str.contains(_CODE).any():
+        return column
+    is_lossy = has_few_spellings(column) and numbers.n_unique() < column.n_unique()
+    return column if is_lossy else numbers
 
 
 def as_numbers(text: pl.Series) -> pl.Series:
@@ -40,99 +67,67 @@ def _cast_all(column: pl.Series, dtype: pl.DataType) -> pl.Series | None:
     return numbers
 
 
-_SPACERS = "'’ \u00a0\u202f\u2009"
-_THOUSANDS = {".": f"[,{_SPACERS}]", ",": f"[.{_SPACERS}]"}
-_JUDGED_CELLS = 10_000
-_ADVICE = "say which mark is decimal with --decimal point or --decimal comma (decimal= in Python)"
-
-
-def _notation(decimal: str) -> str:
-    """A pattern for cells made of numbers written with this decimal mark.
-
-    Brackets and braces count only where a space or a semicolon parts their members: `[1,2]` is an
-    interval in any file.
-    """
-    whole = rf"(?:[1-9]\d{{0,2}}(?:{_THOUSANDS[decimal]}\d{{3}})+|\d+)"
-    fraction = rf"[{decimal}]\d+"
-    number = rf"[-+−]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+−]?\d+)?"
-    amount = rf"{number}\s*(?:[%‰+]|[\pL°][\pL\d°/²³·^]*)?"
-    opening = r"(?i:nd|about|ca\.?)?\s*[<>≤≥＜＞~≈$€£]?=?\s*"
-    link = r"\s*(?:±|\+/?-|[-–—]|\.\.|to)\s*"
-    then = r"\s*(?:;|,\s)\s*"
-    member = rf"{number}\s*/[^,;{{}}]+"
-    return (
-        rf"^(?:{opening}{amount}(?:{link}{amount})?"
-        rf"|[\[(]\s*{number}(?:{then}{number})+\s*[\])]"
-        rf"|\{{\s*{member}(?:{then}{member})*\}})$"
-    ).replace(r"\d", "[0-9]")
-
-
-NOTATION = {decimal: _notation(decimal) for decimal in ".,"}
-
-
 def with_decimal_points(
-    table: TableFile, decimal: str | None, separator: str, proven: str | None = None
-) -> tuple[pl.DataFrame, str | None]:
-    """The frame with its numbers and notations in decimal points and without thousands marks.
+    table: TableFile, declared: FileDeclarations, separator: str, proven: Collection[str] = ()
+) -> tuple[pl.DataFrame, set[str]]:
+    """The frame with its numbers in decimal points, and the marks that the file has shown so far.
 
-    With it comes the mark that is now proven, if any. `proven` is that of the file's other rows.
+    `proven` are those of its other rows.
     """
-    if decimal not in (None, ".", ","):
-        raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
-    texts = [column for column in table.frame if column.dtype == pl.String]
-    # Semicolons are what decimal-comma spreadsheets write, so there `1.234` is in doubt as well.
-    doubtful = "[.,]" if separator == ";" or decimal == "," else ","
-    marked = rf"[0-9]{doubtful}[0-9]|^{doubtful}[0-9]|[0-9][{_SPACERS}][0-9]{{3}}"
-    numeric = [column for column in texts if _is_numeric(column)]
-    if not any(column.str.contains(marked).any() for column in numeric):
-        return table.frame, proven or ("." if pl.Float64 in table.frame.dtypes else None)
-    mark = decimal or _shown_mark(table, numeric, doubtful, proven)
-    return table.frame.with_columns(_respelled(column, mark or ".") for column in numeric), mark
-
-
-def _is_numeric(column: pl.Series) -> bool:
-    """Whether most of the cells with a digit in them are numbers or notations."""
-    for rows in (column.head(4 * _JUDGED_CELLS), column):  # The top usually has enough of them.
-        cells = rows.filter(rows.str.contains("[0-9]")).head(_JUDGED_CELLS)
-        if len(cells) == _JUDGED_CELLS or len(rows) == len(column):
-            break
-    fits = cells.str.contains(NOTATION["."]) | cells.str.contains(NOTATION[","])
-    return fits.sum() > len(cells) / 2
-
-
-def _shown_mark(
-    table: TableFile, numeric: list[pl.Series], doubtful: str, proven: str | None
-) -> str | None:
-    """The decimal mark that some cell proves and none contradicts."""
-    fits = [(c, c.str.contains(NOTATION["."]), c.str.contains(NOTATION[","])) for c in numeric]
-    shows_point = (
-        proven == "."
-        or pl.Float64 in table.frame.dtypes
-        or any((point & ~comma).any() for _, point, comma in fits)
+    frame = table.frame
+    due = [c for c in frame if c.dtype == pl.String and not keeps_text(declared[c.name])]
+    shown = dict(
+        zip((c.name for c in due), map_columns(shown_decimal, due, len(frame)), strict=True)
     )
-    if proven == ",":
-        problem = f"has a decimal point, but other cells have decimal commas; {_ADVICE}"
-        for column, point, comma in fits:
-            refuse_cells(column, point & ~comma, table.lines, problem)
-        return ","
-    if shows_point:
-        problem = f"has a decimal comma, but other cells have decimal points; {_ADVICE}"
-        for column, point, comma in fits:
-            refuse_cells(column, comma & ~point, table.lines, problem)
-        return "."
-    if any((comma & ~point).any() for _, point, comma in fits):
-        return ","
-    for column, point, _ in fits:
-        in_doubt = point & column.str.contains(rf"[0-9]{doubtful}[0-9]{{3}}")
-        refuse_cells(column, in_doubt, table.lines, f"can be read in two ways; {_ADVICE}")
-    return None
+    seen = {*proven, *shown.values(), *"." * (pl.Float64 in frame.dtypes)} & {".", ","}
+    marks = settle_decimals(shown | {f"\0{mark}": mark for mark in seen}, has_point=False)
+
+    def respell(column: pl.Series) -> pl.Series:
+        own, mark = shown[column.name], declared[column.name].get("decimal") or marks[column.name]
+        if mark not in ("", ".", ","):
+            raise InputError(f"the decimal mark must be '.' or ',', not {mark!r}")
+        # Semicolons are what decimal-comma spreadsheets write, so there `1.234` is in doubt too.
+        in_doubt = own in (BOTH, DOUBTFUL_COMMA) or (own == DOUBTFUL_POINT and separator == ";")
+        respelled, keys = (
+            _respelled(column, mark, table if in_doubt and not mark else None),
+            declared[column.name],
+        )
+        if keys["has_declared_comma"]:  # so text must keep its commas
+            return (
+                column
+                if "words" in keys or (numbers := as_plain_numbers(respelled)).dtype == pl.String
+                else numbers
+            )
+        return respelled
+
+    return frame.with_columns(map_columns(respell, due, len(frame))), seen
 
 
-def _respelled(column: pl.Series, decimal: str) -> pl.Series:
-    cells = column
+def _respelled(column: pl.Series, mark: str, doubted: TableFile | None) -> pl.Series:
+    """`doubted` is the table, if a number that needs the decimal mark is to be refused."""
+    thousands = f"[{'.' if mark == ',' else ','}{_SPACERS}]"
+    if not doubted and not column.str.contains(f",[0-9]|[0-9]{thousands}[0-9]{{3}}").any():
+        return column
+    texts = column.drop_nulls().unique(maintain_order=True)
+    notation = parse_notation(texts, Dialect(mark or "."))
+    is_number, spellings = notation.form >= Form.NUMBER.value, notation.spellings
+    is_weighted = texts.str.contains(r"^\{\s*[0-9]*,[0-9]+\s*/.*\}$").to_numpy()
+    has_parentheses = any(each.has_doubtful_parentheses for each in spellings)
+    if has_parentheses or 2 * (is_number | is_weighted).sum() <= texts.str.contains("[0-9]").sum():
+        return column
+    if doubted:
+        marked = texts.filter(notation.where([each.has_doubtful_comma for each in spellings]))
+        example = (marked if len(marked) else texts.filter(texts.str.contains(r"\.[0-9]{3}")))[0]
+        line = int(doubted.lines[column.eq_missing(example).arg_true()[0]])
+        raise DecimalMarkError(line, f"{example!r} can be read in two ways; {_ADVICE}", column.name)
+    is_grouped = [
+        any(n.is_grouped for n in s.numerals) and not (s.is_money and mark != ",")
+        for s in spellings
+    ]
+    has_comma = notation.where([any(n.decimal == "," for n in each.numerals) for each in spellings])
+    cells = texts
     for _ in range(2):  # Matches cannot overlap, so one pass takes every other mark.
-        cells = cells.str.replace_all(rf"([0-9]){_THOUSANDS[decimal]}([0-9]{{3}})", "${1}${2}")
-    if decimal == ",":
-        cells = cells.str.replace_all(r",([0-9])", ".${1}")
-    cells = cells.str.replace_all(r"\s*;\s*", ", ")
-    return cells.zip_with(column.str.contains(NOTATION[decimal]).fill_null(False), column)
+        cells = cells.str.replace_all(rf"([0-9]){thousands}([0-9]{{3}})", "${1}${2}")
+    cells = cells.zip_with(pl.Series(notation.where(is_grouped)), texts)
+    pointed = cells.str.replace_all(r",([0-9])", ".${1}").str.replace_all(r"\s*;\s*", ", ")
+    return column.replace(texts, pointed.zip_with(pl.Series(has_comma | is_weighted), cells))

@@ -1,9 +1,9 @@
 """`read_table`: the one door for table files. It picks the reader by the file's content."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import IO, Literal, overload
+from typing import IO, Any, Literal, overload
 
 import polars as pl
 
@@ -26,39 +26,26 @@ from mistwood.files.tables.source import (
     to_utf8,
     utf8_blocks,
 )
-from mistwood.files.tables.table_file import TableFile
+from mistwood.files.tables.table_file import ReadOptions, TableFile
+
+PathName = str | os.PathLike[str]
 
 PIECE_BYTES = 2**23
 _OPENING_BYTES = 2**20
 
 
 @overload
-def read_table(
-    path: str | os.PathLike[str],
-    *,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
-    details: Literal[False] = False,
-) -> pl.DataFrame: ...
+def read_table(path: PathName, *, details: Literal[True], **options: Any) -> TableFile: ...
 @overload
-def read_table(
-    path: str | os.PathLike[str],
+def read_table(path: PathName, **options: Any) -> pl.DataFrame: ...
+def read_table(  # type: ignore[misc]
+    path: PathName,
     *,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
-    details: Literal[True],
-) -> TableFile: ...
-def read_table(
-    path: str | os.PathLike[str],
-    *,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
+    columns: Mapping[Any, Any] | None = None,
     details: bool = False,
 ) -> pl.DataFrame | TableFile:
     """Read a CSV, TSV, Excel, Parquet, ARFF or KEEL file into a frame that any estimator takes.
@@ -77,6 +64,9 @@ def read_table(
         that the file shows.
     sheet
         For a workbook: a sheet's name, or its position from 1. By default, the first with cells.
+    columns
+        Declarations, as the estimators take them. A categorical column stays text, just as it is
+        written, and `"decimal"` settles a column's mark.
     details
         Return a `TableFile`, which has the `frame`, the row `weights`, the declared `target`,
         the stored `index` and the `lines` that the rows are on.
@@ -88,7 +78,9 @@ def read_table(
     """
     name = source_name(path)
     with named_errors(name), open_source(path) as stream:
-        table = _read(read_all(stream), name, encoding, separator, decimal, sheet)
+        table = _read(
+            read_all(stream), name, ReadOptions(encoding, separator, decimal, sheet, columns)
+        )
         _check_rows(table.frame.height if table.frame.width else 0)
     if details:
         return table
@@ -100,18 +92,11 @@ def read_table(
     return table.frame.drop(pl.selectors.by_name(numbering)) if numbering else table.frame
 
 
-def read_pieces(
-    path: str | os.PathLike[str],
-    *,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
-) -> Iterator[TableFile]:
+def read_pieces(path: PathName, **options: Any) -> Iterator[TableFile]:
     """The rows that `read_table` gives, about `PIECE_BYTES` at a time if it is CSV or Parquet."""
     name, n_rows = source_name(path), 0
     with named_errors(name), open_source(path) as stream:
-        for piece in _pieces(stream, name, encoding, separator, decimal, sheet):
+        for piece in _pieces(stream, name, ReadOptions(**options)):
             if not piece.frame.is_empty():
                 n_rows += piece.frame.height
                 yield piece
@@ -123,43 +108,29 @@ def _check_rows(count: int) -> None:
         raise NoRowsError("it has a header but no rows")
 
 
-def _pieces(
-    stream: IO[bytes],
-    name: str,
-    encoding: str | None,
-    separator: str | None,
-    decimal: str | None,
-    sheet: str | int | None,
-) -> Iterator[TableFile]:
+def _pieces(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[TableFile]:
     signature = opening(stream, 8)
-    if sheet is None and signature.startswith(PARQUET_SIGNATURE):
+    if options.sheet is None and signature.startswith(PARQUET_SIGNATURE):
         return parquet_pieces(stream, PIECE_BYTES)
-    is_text = sheet is None and not signature.startswith(WORKBOOK_SIGNATURES)
+    is_text = options.sheet is None and not signature.startswith(WORKBOOK_SIGNATURES)
     if is_text and len(opening(stream, PIECE_BYTES + 1)) > PIECE_BYTES:
-        encoding = encoding or stream_encoding(stream, name)
+        encoding = options.encoding or stream_encoding(stream, name)
         blocks = partial(utf8_blocks, stream, encoding)
         top = next(blocks(_OPENING_BYTES), b"")
         if not is_arff(top):
-            layout = find_layout(top, separator)
-            return delimited_pieces(partial(blocks, PIECE_BYTES), name, layout, decimal)
-    return iter([_read(read_all(stream), name, encoding, separator, decimal, sheet)])
+            layout = find_layout(top, options.separator)
+            return delimited_pieces(partial(blocks, PIECE_BYTES), name, layout, options)
+    return iter([_read(read_all(stream), name, options)])
 
 
-def _read(
-    content: bytes,
-    name: str,
-    encoding: str | None,
-    separator: str | None,
-    decimal: str | None,
-    sheet: str | int | None,
-) -> TableFile:
+def _read(content: bytes, name: str, options: ReadOptions) -> TableFile:
     if content.startswith(WORKBOOK_SIGNATURES):
-        return read_excel(content, name, sheet, decimal)
-    if sheet is not None:
+        return read_excel(content, name, options)
+    if options.sheet is not None:
         raise InputError("it is not a workbook, so it has no sheets; leave out --sheet")
     if content.startswith(PARQUET_SIGNATURE):
         return read_parquet(content)
-    text = to_utf8(content, encoding, name)
+    text = to_utf8(content, options.encoding, name)
     if not is_arff(text):
-        return read_delimited(text, name, separator, decimal)
+        return read_delimited(text, name, options)
     return read_keel(text, name) if is_keel(text) else read_arff(text)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from mistwood.errors import CellError, InputError, notify, within
-from mistwood.files.tables.table_file import LineError, TableFile
+from mistwood.files.tables.table_file import DecimalMarkError, LineError, TableFile
 
 STANDARD_INPUT = "-"
 MAX_DECOMPRESSED_BYTES = 2 * 2**30
@@ -46,7 +46,9 @@ def named_errors(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         joint = ", " if isinstance(error, LineError) else ": "
-        raise within(f"{name}{joint}", error) from None
+        raise within(f"{name}{joint}", error) from (
+            error if isinstance(error, DecimalMarkError) else None
+        )
 
 
 @contextmanager
@@ -171,6 +173,6 @@ def errors_in(data: str, table: TableFile | None = None) -> Iterator[None]:
         yield
     except InputError as error:
         if isinstance(error, CellError) and table is not None:
-            place = f"{source_name(data)}, line {table.lines[error.row]}"
-            raise InputError(error.told_at(place)) from None
+            lines, name = table.lines, source_name(data)
+            raise InputError(error.told(lambda row: f"{name}, line {lines[row]}")) from None
         raise within(f"{source_name(data)}: ", error) from None

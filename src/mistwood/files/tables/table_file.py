@@ -1,14 +1,17 @@
 """What every reader returns: the table, and what its file said beside the cells."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from mistwood.arrays import Floats, Indices
+from mistwood.cells.limits import MAX_CELLS
 from mistwood.errors import InputError
+from mistwood.parsing.frames.matching import header_spellings
+from mistwood.parsing.inference.declarations import checked_mapping, declared_keys
 from mistwood.parsing.inference.identifiers import are_row_numbers
-
-MAX_CELLS = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,36 @@ def refuse_cells(cells: pl.Series, bad: pl.Series, lines: Indices, problem: str)
     if bad.any():
         row = bad.arg_true()[0]
         raise LineError(lines[row], f"{cells[row]!r} {problem}", cells.name)
+
+
+class ReadOptions(NamedTuple):
+    """As `read_table` takes them."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    sheet: str | int | None = None
+    columns: Mapping[Any, Any] | None = None
+
+    def declared(self, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """The keys of each of a file's columns. What is declared of others is passed over."""
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark must be '.' or ',', not {self.decimal!r}")
+        columns = checked_mapping(self.columns)
+        spelt = header_spellings([key for key in columns if isinstance(key, str)], names)
+        present = {*names, *range(len(names)), *map(str, range(len(names)))}
+        own = {spelt.get(key, key): value for key, value in columns.items()}
+        keys = declared_keys({key: own[key] for key in own if key in present}, tuple(names))
+        shared = columns.get("*")
+        mark = shared.get("decimal") if isinstance(shared, Mapping) else None
+        found = {name: {"decimal": mark} | keys.get(name, {}) for name in names}
+        for own in found.values():  # a learner will apply a declared mark too, but not the file's
+            own |= {
+                "has_declared_comma": own["decimal"] == ",",
+                "decimal": own["decimal"] or self.decimal,
+            }
+        return found
+
+
+class DecimalMarkError(LineError):
+    """A file that does not show which mark is decimal."""

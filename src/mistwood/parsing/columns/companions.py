@@ -6,15 +6,15 @@ from mistwood.arrays import Floats
 from mistwood.cells.schema import Column
 from mistwood.cells.table import ColumnCells
 from mistwood.cells.trapezoids import about, compact, expand, interval, is_reversed
-from mistwood.parsing.columns.numbers import nondetect_limit
+from mistwood.parsing.columns.numbers import outer_limits
 from mistwood.parsing.columns.source import Source, Sources
 from mistwood.parsing.notation.grammar import Form, word_form
 
 _QUALIFIERS = {
-    **dict.fromkeys(["<", "<=", "≤", "＜", "u", "lt", "le"], "<"),
+    **dict.fromkeys(["<", "<=", "≤", "＜", "u", "lt", "le", "true", "yes"], "<"),
     **dict.fromkeys([">", ">=", "≥", "＞", "gt", "ge"], ">"),
     **dict.fromkeys(["~", "≈"], "~"),
-    **dict.fromkeys(["=", "==", "eq"], "="),
+    **dict.fromkeys(["=", "==", "eq", "false", "no"], "="),
 }
 
 
@@ -37,13 +37,13 @@ def join_companions(column: Column, parts: dict[str, ColumnCells], sources: Sour
     if column.error:
         _add_errors(corners, deviation, column, parts, sources)
     n_rows = len(corners)
-    return compact(np.empty(n_rows), np.arange(n_rows), corners, deviation)
+    joined = compact(np.empty(n_rows), np.arange(n_rows), corners, deviation)
+    return joined._replace(unknown=parts.get(column.name, joined).unknown)
 
 
 def _exact(name: str, parts: dict[str, ColumnCells], sources: Sources) -> Floats:
-    sources[name].refuse(
-        parts[name].trapezoids.row, "must be a plain number in a companion column."
-    )
+    rows = np.union1d(parts[name].trapezoids.row, parts[name].unknown)
+    sources[name].refuse(rows, "must be a plain number in a companion column.")
     return parts[name].values
 
 
@@ -94,7 +94,7 @@ def _qualify(corners: Floats, deviation: Floats, source: Source, column: Column)
     below, above, roughly = (
         rows[open_to_it[rows]] for rows in (texts.rows_with(marks == mark) for mark in "<>~")
     )
-    limit = np.where(np.isnan(corners[below, 0]), nondetect_limit(column), corners[below, 0])
+    limit = np.where(np.isnan(corners[below, 0]), outer_limits(column)[0], corners[below, 0])
     corners[below] = interval(-np.inf, limit)
     corners[above] = interval(corners[above, 0], np.inf)
     corners[roughly] = about(corners[roughly, 0])

@@ -1,6 +1,9 @@
 """Dates and times, as seconds since 1970 (UTC where a zone is given) or since midnight."""
 
 import re
+from dataclasses import replace
+from datetime import date
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -8,7 +11,7 @@ import polars as pl
 from mistwood.arrays import Floats
 from mistwood.cells.schema import Column
 from mistwood.cells.table import ColumnCells
-from mistwood.errors import InputError
+from mistwood.errors import InputError, notify
 from mistwood.parsing.columns.source import Source
 from mistwood.parsing.notation.grammar import Form, word_form
 
@@ -51,8 +54,9 @@ def find_dates(source: Source, column: Column, preferred: str) -> str:
     """The format of a text column in which most filled cells are dates or times, or ""."""
     texts = source.non_numeric
     filled = (text.strip() for text in texts if not _is_missing(text, column))
-    sample = [text for text, _ in zip(filled, range(_SAMPLED), strict=False)]
-    sample = [text for text in sample if len(text) >= 4 and re.search("[0-9]", text)]
+    sample = [
+        text for text in islice(filled, _SAMPLED) if len(text) >= 4 and re.search("[0-9]", text)
+    ]
     likely = [s for s in _FORMATS if any(map(re.compile(_PATTERNS[s]).match, sample))]
     likely = [preferred, *likely] if preferred and sample else likely
     if not likely:
@@ -60,17 +64,41 @@ def find_dates(source: Source, column: Column, preferred: str) -> str:
     counts = texts.counts() * [not _is_missing(text, column) for text in texts.distinct]
     read = {s: counts[~np.isnan(_parse(texts.distinct, s))].sum() for s in likely}
     best = max(read, key=read.__getitem__)
-    if 2 * read[best] <= counts.sum() + np.count_nonzero(~np.isnan(source.numbers)):
+    has_digits = counts * [any(map(str.isdigit, text)) for text in texts.distinct]
+    if 2 * read[best] <= has_digits.sum() + np.count_nonzero(~np.isnan(source.numbers)):
         return ""
     if best != preferred and best in _RIVALS and read[_RIVALS[best]] == read[best]:
-        raise InputError(
-            f"Column {source.name!r} has dates such as {sample[0]!r}, and none shows whether the "
-            f'day or the month comes first. Declare its "dates" as "{best}" or "{_RIVALS[best]}".'
+        dated = texts.rows_with(~np.isnan(_parse(texts.distinct, best)))
+        problem = (
+            "is a date, and none in its column shows whether the day or the month comes first. "
+            f'Set "dates" to "{best}" or "{_RIVALS[best]}".'
         )
+        source.refuse(dated[:1], problem, {"dates": best})
     return best
 
 
-def date_style(source: Source, column: Column) -> str:
+def describe_dates(source: Source, column: Column) -> Column:
+    """The column with its style, and with the century of any two-digit years."""
+    if "%y" in column.dates and not column.first_year and not source.is_temporal:
+        column = replace(column, first_year=_find_century(source, column))
+    return replace(column, style=_date_style(source, column))
+
+
+def _find_century(source: Source, column: Column) -> int:
+    """Cut the circle of a hundred years in its widest gap, and keep the years out of the future."""
+    years = _years(_parse(source.texts.distinct, column.dates))
+    if not len(years := np.unique(years[~np.isnan(years)] % 100).astype(int)):
+        return 0
+    gaps, now = np.diff(years, append=years[0] + 100), date.today().year
+    last, gap = now - (now - int(years[gaps.argmax()])) % 100, int(gaps.max())
+    notify(
+        f"Column {source.name!r}: read its two-digit years as {last - 100 + gap} to {last}. "
+        'Declare its "first_year" for another century.'
+    )
+    return last + gap // 2 - 99
+
+
+def _date_style(source: Source, column: Column) -> str:
     """Whether a column of dates or times is shown as a "date", "datetime", "time" or "duration"."""
     dtype = source.series.dtype
     if isinstance(dtype, pl.Duration):
@@ -81,7 +109,10 @@ def date_style(source: Source, column: Column) -> str:
 
 
 def read_dates(source: Source, column: Column) -> ColumnCells:
-    """Read a temporal dtype, or text in the column's format or one that cannot be misread."""
+    """Read a temporal dtype, or text in the column's format or one that cannot be misread.
+
+    Any other text is blank, and is listed as unknown.
+    """
     if source.is_temporal:
         return ColumnCells(_seconds(source.series))
     texts = source.texts
@@ -91,15 +122,11 @@ def read_dates(source: Source, column: Column) -> ColumnCells:
     for spelling in filter(None, (column.dates, *clear)):
         if unread.any():
             due = np.flatnonzero(unread)
-            seconds[due] = _parse([texts.distinct[at] for at in due], spelling)
+            seconds[due] = _parse([texts.distinct[at] for at in due], spelling, column.first_year)
             unread &= np.isnan(seconds)
-    wanted = "time" if column.style == "time" else "date"
-    like = f" in the format {column.dates}" if "%" in column.dates else ""
-    problem = f'is not a {wanted}{like}. Correct it, or declare the column\'s "dates" or type.'
-    source.refuse(texts.rows_with(unread), problem)
     values = np.full(len(source), np.nan)
     values[texts.rows] = seconds[texts.codes]
-    return ColumnCells(values)
+    return ColumnCells(values, unknown=texts.rows_with(unread))
 
 
 def _is_missing(text: str, column: Column) -> bool:
@@ -117,8 +144,22 @@ def _seconds(series: pl.Series) -> Floats:
     return ticks / {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(series.dtype, "time_unit", "ns")]
 
 
-def _parse(texts: list[str], spelling: str) -> Floats:
+def _parse(texts: list[str], spelling: str, first_year: int = 0) -> Floats:
     """Seconds, or NaN where a text is not in this format."""
+    seconds = _parse_as_written(texts, spelling)
+    if not first_year or "%y" not in spelling:
+        return seconds
+    centuries = np.nan_to_num((first_year + 99 - _years(seconds)) // 100).astype(np.int64)
+    moments = pl.Series(seconds * 1e6, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("us"))
+    return _seconds(moments.dt.offset_by(pl.Series(100 * centuries).cast(pl.String) + "y"))
+
+
+def _years(seconds: Floats) -> Floats:
+    years = np.nan_to_num(seconds).astype("M8[s]").astype("M8[Y]").astype(np.int64) + 1970
+    return np.where(np.isnan(seconds), np.nan, years)
+
+
+def _parse_as_written(texts: list[str], spelling: str) -> Floats:
     series = pl.Series(texts, dtype=pl.String).str.strip_chars()
     if spelling not in _PATTERNS:
         return _parse_declared(series, spelling)

@@ -64,7 +64,7 @@ def find_levels(names: list[str], column: Column) -> Indices:
         for at, name in enumerate(names):
             if found[at] != UNKNOWN:
                 continue
-            if _is_blank(name) or _is_marker(name, column):
+            if is_no_level(name, column):
                 found[at] = _MISSING
             else:
                 alike = _levels_by_key(column) if alike is None else alike
@@ -90,12 +90,12 @@ def read_levels(source: Source, column: Column) -> ColumnCells:
     source.refuse(texts.rows_with(badly_weighted(members, n_texts)), BAD_WEIGHTS)
     level = find_levels(members.names, column)
     unknown = np.bincount(members.owner, (level == UNKNOWN) * members.weight, n_texts) > 0
-    place = _place_ranges if column.kind == "ordered" else _place_mixtures
+    place = _place_ranges if column.kind == "ordered" else place_mixtures
     cells = place(values, texts, to_shares(members, level))
     return cells._replace(unknown=texts.rows_with(unknown))
 
 
-def _place_mixtures(values: Floats, texts: DictionaryColumn, shares: LevelShares) -> ColumnCells:
+def place_mixtures(values: Floats, texts: DictionaryColumn, shares: LevelShares) -> ColumnCells:
     """Overwrites `values` with the heaviest levels."""
     best = heaviest(shares, len(texts.distinct))
     values[texts.rows] = np.where(best < 0, np.nan, best)[texts.codes]
@@ -117,6 +117,10 @@ def _place_ranges(values: Floats, texts: DictionaryColumn, shares: LevelShares) 
     np.fmax.at(corners[:, 2], shares.owner[top], shares.level[top])
     np.fmax.at(corners[:, 3], shares.owner, shares.level)
     return compact(values, texts.rows, corners[texts.codes], np.zeros(len(texts.rows)))
+
+
+def is_no_level(name: str, column: Column) -> bool:
+    return _is_blank(name) or _is_marker(name, column)
 
 
 def _is_blank(name: str) -> bool:

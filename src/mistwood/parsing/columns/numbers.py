@@ -1,7 +1,6 @@
 """Reading a numeric column: the notation, held to the column's unit, sets and missing marks."""
 
 import math
-from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -10,18 +9,16 @@ from mistwood.arrays import Bools, Floats
 from mistwood.cells.schema import Column, Corners
 from mistwood.cells.table import ColumnCells
 from mistwood.cells.trapezoids import compact, interval, is_reversed
+from mistwood.errors import all_at_once
 from mistwood.parsing.columns.source import Source
-from mistwood.parsing.notation.grammar import Form, Notation
+from mistwood.parsing.notation.grammar import Form
+from mistwood.parsing.notation.parser import Notation
+from mistwood.parsing.notation.units import BELOW_FLAGS, FLAGS, power_between
 
 INFINITE = "is infinite. Write a limit such as >1000, or leave the cell empty."
-REVERSED = "has its bounds out of order. Write the lowest first."
-_UNREADABLE = (
-    "is not a number, an interval or a limit, though the column is numeric. Correct it, declare "
-    "it a missing marker, or declare the column categorical."
-)
-_AMBIGUOUS = (
-    'may have a decimal comma or a thousands comma. Set the option decimal to "," or ".": '
-    'columns={"*": {"decimal": ","}}, or --decimal on the command line.'
+_COMMA = 'may have a decimal comma or a thousands comma. Set "decimal" to "," or ".".'
+_PARENTHESES = (
+    'may be a negative amount or an interval. Set "parentheses" to "negative" or "interval".'
 )
 _BARE = "has no % sign in a column of percentages. Add the sign, or write it as a fraction."
 _BOOLEANS: dict[str, Corners] = {"false": (0, 0, 0, 0), "true": (1, 1, 1, 1)}
@@ -36,119 +33,130 @@ def as_number(text: str) -> float:
         return math.nan
 
 
-def nondetect_limit(column: Column) -> float:
-    """The limit that `ND` stands below, or NaN if the column has no number to go by."""
-    return math.nextafter(column.lowest, -math.inf) if column.lowest < math.inf else math.nan
+def outer_limits(column: Column) -> tuple[float, float]:
+    """The limits that `ND` is below and `TNTC` above; NaN if the column has no number to go by."""
+    if column.lowest > column.highest:
+        return math.nan, math.nan
+    return math.nextafter(column.lowest, -math.inf), math.nextafter(column.highest, math.inf)
 
 
 def plain_numbers(source: Source, column: Column) -> Floats:
     """A copy of the source's plain numbers, without the column's missing markers."""
     values = source.numbers.copy()
     if column.missing:
-        values[np.isin(values, _numeric_markers(column.missing))] = np.nan
+        values[np.isin(values, _as_numbers(column.missing))] = np.nan
     return values
 
 
-def column_notation(source: Source, column: Column) -> Notation | None:
-    """The source's notation, with the column's own words and missing markers read in."""
+def named_notation(source: Source, column: Column) -> Notation:
+    """The source's notation, with the column's own sets, words and missing markers read in."""
     notation = source.notation
-    if notation is None or not (column.sets or column.missing or column.style == "boolean"):
+    if not (column.sets or column.missing or column.words or column.style == "boolean"):
         return notation
-    notation = notation.take(slice(None))
-    if column.missing:
-        marked = np.isin(notation.corners, _numeric_markers(column.missing)).all(axis=1)
-        notation.form[marked], notation.corners[marked] = Form.MISSING, np.nan
-    words = dict(_BOOLEANS) if column.style == "boolean" else {}
-    words |= {name.casefold(): corners for name, corners in column.sets}
-    words |= dict(column.sets) | dict.fromkeys(column.missing, _NOTHING)
+    notation = notation.copy()
+    marked = np.isin(notation.corners, _as_numbers(column.missing)).all(axis=1)
+    notation.form[marked], notation.corners[marked] = Form.MISSING, np.nan
+    named = dict(_BOOLEANS) if column.style == "boolean" else {}
+    named |= {name.casefold(): corners for name, corners in column.sets} | dict(column.sets)
+    forms = dict.fromkeys(column.words, Form.WORD) | dict.fromkeys(column.missing, Form.MISSING)
     for at, text in enumerate(map(str.strip, source.non_numeric.distinct)):
-        if (corners := words.get(text) or words.get(text.casefold())) is not None:
-            notation.form[at] = Form.MISSING if corners is _NOTHING else Form.NAMED
-            notation.corners[at], notation.deviation[at], notation.unit[at] = corners, 0, 0
+        corners = _NOTHING if text in forms else named.get(text) or named.get(text.casefold())
+        if corners is not None:
+            notation.form[at], notation.deviation[at] = forms.get(text, Form.NAMED), 0
+            notation.corners[at] = corners
     return notation
 
 
-def count_units(source: Source, notation: Notation | None, n_plain: int) -> Counter[str]:
-    """How many cells have each unit. Bare numbers count under ""."""
-    units = Counter({"": n_plain})
-    if notation is not None:
-        counts = source.non_numeric.counts() * (notation.form >= Form.NUMBER.value)
-        totals = np.bincount(notation.unit, counts) if notation.unit.any() else [counts.sum()]
-        units.update(dict(zip(notation.units, map(int, totals), strict=False)))
-    return +units
+def flags_of(notation: Notation, column: Column) -> set[str]:
+    """The flags that follow some numbers. Only a column without a unit has any."""
+    return set() if column.unit else {each.unit for each in notation.spellings}.intersection(FLAGS)
 
 
 def read_numbers(source: Source, column: Column) -> ColumnCells:
-    """Read a source whose non-numeric cells have been parsed."""
-    values, corners, deviation = checked_numbers(source, column)
+    """A cell that is no number of this column is blank, and is listed as unknown."""
+    values, corners, deviation, is_word = checked_numbers(source, column)
     if not len(corners):
         return ColumnCells(values)
-    codes = source.non_numeric.codes
+    codes, rows = source.non_numeric.codes, source.non_numeric.rows
     if len(codes) > len(corners) or (codes[1:] < codes[:-1]).any():
         corners, deviation = corners.take(codes, axis=0), deviation[codes]
-    return compact(values, source.non_numeric.rows, corners, deviation)
+    unknown = source.non_numeric.rows_with(is_word)
+    return compact(values, rows, corners, deviation)._replace(unknown=unknown)
 
 
-def checked_numbers(source: Source, column: Column) -> tuple[Floats, Floats, Floats]:
-    """The plain number of each row, and the corners and the deviation of each other spelling."""
+def checked_numbers(source: Source, column: Column) -> tuple[Floats, Floats, Floats, Bools]:
+    """Each row's plain number. For each other spelling its corners, its deviation, and whether
+    it is a word here: no number, or one that is reversed or in a foreign unit."""
     values = plain_numbers(source, column)
-    source.refuse(np.flatnonzero(np.isinf(values)), INFINITE)
+    errors = [source.error(np.flatnonzero(np.isinf(values)), INFINITE, keep_as="missing")]
     if column.unit == "%":
-        source.refuse(np.flatnonzero(np.abs(values) > 1), _BARE)
-    notation = column_notation(source, column)
-    if notation is None:
-        return values, np.empty((0, 4)), np.empty(0)
+        errors.append(
+            source.error(np.flatnonzero(np.abs(values) > 1), _BARE, {"type": "categorical"})
+        )
+    if not (texts := source.non_numeric):
+        all_at_once(errors)
+        return values, np.empty((0, 4)), np.empty(0), np.empty(0, bool)
+    notation = named_notation(source, column)
     if not column.blank:
-        for marked, problem in _problems(notation, column):
-            if marked.any():
-                source.refuse(source.non_numeric.rows_with(marked), problem)
-    return values, *_trapezoids(notation, column)
-
-
-def _trapezoids(notation: Notation, column: Column) -> tuple[Floats, Floats]:
-    if notation.form.min() >= Form.NAMED and not column.blank and column.error_is != "bound":
-        return notation.corners, notation.deviation
-    corners = notation.corners.copy()
-    deviation = np.where(notation.form >= Form.NUMBER, notation.deviation, 0)
-    limit = nondetect_limit(column)
-    if not math.isnan(limit):
-        corners[notation.form == Form.NONDETECT] = -np.inf, -np.inf, limit, limit
-    if column.blank:
-        corners[is_reversed(corners)] = np.nan
+        for marked, problem, remedy in _doubts(notation, column):
+            errors.append(source.error(texts.rows_with(marked), problem, remedy))
+    all_at_once(errors)
+    notation = _in_unit(notation, column)
+    is_word = (notation.form == Form.WORD.value) | is_reversed(notation.corners)
+    if notation.form.min() >= Form.NAMED and not is_word.any() and column.error_is != "bound":
+        return values, notation.corners, notation.deviation, is_word
+    _, corners, deviation, *_ = notation.copy()
+    corners[is_word], deviation[is_word] = np.nan, 0
+    if not math.isnan((limits := outer_limits(column))[0]):
+        corners[notation.form == Form.NONDETECT] = interval(-np.inf, limits[0])
+        corners[notation.form == Form.TOO_MANY] = interval(limits[1], np.inf)
     if column.error_is == "bound":
-        bounded = notation.form == Form.DEVIATION
-        centre, reach = corners[bounded, 0], deviation[bounded]
+        centre, reach = corners[bounded := deviation > 0, 0], deviation[deviation > 0]
         corners[bounded], deviation[bounded] = interval(centre - reach, centre + reach), 0
-    return corners, deviation
+    return values, corners, deviation, is_word & (not column.blank)
 
 
-def _problems(notation: Notation, column: Column) -> list[tuple[Bools, str]]:
-    """Each thing that can be wrong with a spelling, and the spellings that it is wrong with."""
-    bare = notation.has_unit("")
-    foreign = ~bare & ~notation.has_unit(column.unit)
-    if not column.unit and column.lowest >= -1 and column.highest <= 1:
-        foreign &= ~notation.has_unit("%")
-    problems = [
-        (notation.form == Form.WORD.value, _UNREADABLE),
-        (is_reversed(notation.corners), REVERSED),
-        (notation.ambiguous & (not column.decimal), _AMBIGUOUS),
-        (foreign, mixed_units(column.unit)),
+def _doubts(notation: Notation, column: Column) -> list[tuple[Bools, str, dict[str, str]]]:
+    """Spellings that could be misread, what to say of them, and a declaration that settles it."""
+    commas = [each.has_doubtful_comma and not column.decimal for each in notation.spellings]
+    parentheses = [
+        s.has_doubtful_parentheses and not column.parentheses for s in notation.spellings
+    ]
+    is_number = notation.form >= Form.NUMBER.value
+    doubts = [
+        (notation.where(commas) & is_number, _COMMA, {"decimal": "."}),
+        (notation.where(parentheses) & is_number, _PARENTHESES, {"parentheses": "negative"}),
     ]
     if column.unit == "%":
-        large = (np.isfinite(notation.corners) & (np.abs(notation.corners) > 1)).any(axis=1)
-        problems.append((large & bare & (notation.form >= Form.NUMBER), _BARE))
-    return problems
+        doubts.append((beyond_fractions(notation), _BARE, {"type": "categorical"}))
+    return doubts
 
 
-def mixed_units(unit: str) -> str:
-    """What to say of a cell that does not have the column's unit."""
-    theirs = f"are in {unit}" if unit else "are bare numbers"
-    return (
-        f"does not match the column, whose cells {theirs}. Give every cell the same unit, or "
-        "declare the column categorical."
-    )
+def beyond_fractions(notation: Notation) -> Bools:
+    """The bare numbers that cannot stand beside percentages."""
+    large = (np.isfinite(notation.corners) & (np.abs(notation.corners) > 1)).any(axis=1)
+    return notation.has_unit("") & large
+
+
+def _in_unit(notation: Notation, column: Column) -> Notation:
+    """Convert other prefixes, read flags, and make a word of a number in any other unit."""
+    units = {each.unit for each in notation.spellings} - {"", column.unit}
+    if not column.unit and -1 <= column.lowest <= column.highest <= 1:
+        units.discard("%")
+    notation, flags = notation.copy() if units else notation, flags_of(notation, column)
+    for unit in units:
+        own, power = notation.has_unit(unit), power_between(unit, column.unit)
+        if unit in flags:
+            notation.corners[own & (unit in BELOW_FLAGS), :2] = -np.inf
+        elif math.isnan(power):
+            notation.form[own] = Form.WORD
+        else:  # 10.0**-3 is not exact, and 10.0**3 is
+            convert = np.multiply if power > 0 else np.divide
+            for array in (notation.corners, notation.deviation):
+                array[own] = convert(array[own], 10.0 ** abs(power))
+    return notation
 
 
 @lru_cache(maxsize=256)
-def _numeric_markers(markers: tuple[str, ...]) -> Floats:
+def _as_numbers(markers: tuple[str, ...]) -> Floats:
     return np.array([as_number(marker) for marker in markers])

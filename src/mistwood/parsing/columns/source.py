@@ -6,21 +6,25 @@ Text is dictionary-coded first, so that whatever follows is done once per distin
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from mistwood.arrays import Bools, Floats, Indices
 from mistwood.cells.limits import MAX_CELL_LENGTH
-from mistwood.errors import CellError
+from mistwood.cells.schema import Column
+from mistwood.errors import BadCell, CellError, all_at_once, with_remedies
 from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.frames.series import number_text
-from mistwood.parsing.notation.grammar import SHORT, Notation, parse_notation
+from mistwood.parsing.notation.grammar import Dialect
+from mistwood.parsing.notation.parser import SHORT, Notation, parse_notation
 from mistwood.threads import Result, Task, allowed_threads, run_all
 
 _SAMPLED = 20_000
 _ROWS_WORTH_THREADS = 20_000
+_MAX_BAD_CELLS = 10_000  # of one kind in one column
 
 
 @dataclass(frozen=True)
@@ -130,10 +134,7 @@ class Source:
         self.has_declared_levels = isinstance(dtype, (pl.Enum, pl.Categorical))
         self.is_text = self.has_declared_levels or isinstance(dtype, pl.String)
         self.is_temporal = dtype.is_temporal()
-        self.decimal = ""
-        """The decimal mark by which text is read. Set it before asking for `numbers`."""
-        self.notation: Notation | None = None
-        """What `non_numeric` says, once `parse_non_numeric` has run."""
+        self.dialect = Dialect()
 
     def __len__(self) -> int:
         return len(self.series)
@@ -149,7 +150,7 @@ class Source:
     def numbers(self) -> Floats:
         """The cells that are plain numbers, and NaN for the others. Not to be written to."""
         series = self.series
-        if self.is_temporal or (self.is_text and self.decimal == ","):
+        if self.is_temporal or (self.is_text and self.dialect.decimal == ","):
             return np.full(len(series), np.nan)
         if self.has_declared_levels:
             series = series.cast(pl.String)
@@ -172,25 +173,34 @@ class Source:
             return self.texts
         return self._checked(code_texts(self.series, rows))
 
-    def use_decimal(self, decimal: str) -> None:
-        """Read text by this decimal mark from now on."""
-        if (decimal == ",") != (self.decimal == ","):
-            self.notation = None
-            for view in ("numbers", "non_numeric"):
+    @cached_property
+    def notation(self) -> Notation:
+        """What `non_numeric` says. Not to be written to."""
+        return parse_notation(self.non_numeric.spelt, self.dialect)
+
+    def use_dialect(self, column: Column) -> None:
+        """Read text as this column does from now on."""
+        dialect = Dialect(column.decimal or ".", column.parentheses == "negative")
+        if dialect != self.dialect:
+            for view in ("numbers", "non_numeric", "notation"):
                 vars(self).pop(view, None)
-        self.decimal = decimal
+        self.dialect = dialect
 
-    def error(self, row: int | np.integer, problem: str) -> CellError:
-        """The error for one cell."""
-        value = self.series[int(row)]
-        if isinstance(value, str) and len(value) > 80:
-            value = value[:77] + "..."
-        return CellError(int(row), self.name, value, problem)
+    def error(
+        self, rows: Indices, problem: str, remedy: dict[str, Any] | None = None, keep_as: str = ""
+    ) -> CellError | None:
+        """For some rows, if there are any. `keep_as` is a key under which to declare them."""
+        if not len(rows):
+            return None
+        rows = np.sort(rows)[:_MAX_BAD_CELLS]
+        values = self.series.gather(rows).to_list()
+        remedy = {keep_as: [_spell(value).strip() for value in values]} if keep_as else remedy
+        shown = (v[:77] + "..." if isinstance(v, str) and len(v) > 80 else v for v in values)
+        first, *others = map(BadCell, rows.tolist(), repeat(self.name), shown, repeat(problem))
+        return CellError(*first, others, with_remedies({}, {self.name: remedy} if remedy else {}))
 
-    def refuse(self, rows: Indices, problem: str) -> None:
-        """Raise the error for the first of these rows, if there is one."""
-        if len(rows):
-            raise self.error(rows.min(), problem)
+    def refuse(self, rows: Indices, problem: str, remedy: dict[str, Any] | None = None) -> None:
+        all_at_once([self.error(rows, problem, remedy)])
 
     def _checked(self, texts: DictionaryColumn) -> DictionaryColumn:
         short = len(texts) <= SHORT
@@ -200,7 +210,7 @@ class Source:
         if max(sizes, default=0) > MAX_CELL_LENGTH:
             too_long = np.array([len(text) > MAX_CELL_LENGTH for text in texts.distinct])
             problem = f"is longer than the limit of {MAX_CELL_LENGTH:,} characters"
-            self.refuse(texts.rows_with(too_long), f"{problem}. Declare the column ignored.")
+            self.refuse(texts.rows_with(too_long), f"{problem}.", {"type": "ignore"})
         return texts
 
 
@@ -216,29 +226,22 @@ class Sources(dict[str, Source]):
         return self[name]
 
 
-def map_columns(work: Callable[[Task], Result], tasks: Sequence[Task], n_rows: int) -> list[Result]:
-    """Work on long columns side by side. `work` must give no notices."""
-    return list(run_all(work, tasks, allowed_threads() if n_rows >= _ROWS_WORTH_THREADS else 1))
+def map_columns(
+    work: Callable[[Task], Result], tasks: Sequence[Task], n_rows: int = 0
+) -> list[Result]:
+    """Work on columns, and name the bad cells of them all in one error.
 
+    With many `n_rows` they go side by side, so then `work` must give no notices.
+    """
 
-def parse_non_numeric(sources: list[Source]) -> None:
-    """Set the `notation` of each source: the long ones side by side, the short ones together."""
-    due = [source for source in sources if source.notation is None and source.non_numeric]
-    if long := [source for source in due if len(source.non_numeric) > SHORT]:
-        map_columns(_parse_alone, long, len(long[0]))
-    for comma in (False, True):
-        if short := [s for s in due if s.notation is None and (s.decimal == ",") == comma]:
-            _parse_together(short, comma)
+    def attempt(task: Task) -> Result | CellError:
+        try:
+            return work(task)
+        except CellError as error:
+            return error
 
-
-def _parse_alone(source: Source) -> None:
-    source.notation = parse_notation(source.non_numeric.series, source.decimal == ",")
-
-
-def _parse_together(sources: list[Source], comma: bool) -> None:
-    texts = [text for source in sources for text in source.non_numeric.distinct]
-    notation, start = parse_notation(pl.Series(texts, dtype=pl.String), comma), 0
-    for source in sources:
-        stop = start + len(source.non_numeric)
-        source.notation = notation.take(slice(start, stop))
-        start = stop
+    results = list(
+        run_all(attempt, tasks, allowed_threads() if n_rows >= _ROWS_WORTH_THREADS else 1)
+    )
+    all_at_once(each for each in results if isinstance(each, CellError))
+    return cast(list[Result], results)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from mistwood.arrays import Array, Floats, Indices
-from mistwood.cells.limits import MAX_COLUMNS, check_limit
+from mistwood.cells.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from mistwood.errors import InputError
 from mistwood.parsing.frames.series import (
     category_names,
@@ -143,7 +143,8 @@ def _as_table(X: Any) -> Any:
     if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
         return pl.DataFrame({name: from_numpy(name, X[name]) for name in X.dtype.names})
     if hasattr(X, "toarray"):
-        raise TypeError("Sparse data is not supported. Pass a dense array: X.toarray().")
+        check_limit(X.shape[0] * X.shape[-1], MAX_CELLS, "X", "cells", "It is read as dense.")
+        X = X.toarray()
     if isinstance(X, str | PathLike):
         raise InputError(f"Expected a table, not {X!r}. mistwood.read_table reads a file.")
     if isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):

@@ -12,9 +12,18 @@ from mistwood.errors import InputError
 from mistwood.parsing.frames.series import number_text
 
 _TYPES = ("numeric", "categorical", "ordered", "ignore", "group")
-_SHARED_KEYS = ("decimal", "dates", "missing", "error_is", "merge_case", "evidence")
+_SHARED_KEYS = (
+    "decimal",
+    "dates",
+    "missing",
+    "error_is",
+    "merge_case",
+    "evidence",
+    "parentheses",
+    "first_year",
+)
 _NUMERIC_KEYS = ("sets", "cuts", "low", "high", "corners", "error", "qualifier")
-_KEYS = ("type", "order", *_SHARED_KEYS, *_NUMERIC_KEYS)
+_KEYS = ("type", "order", "words", *_SHARED_KEYS, *_NUMERIC_KEYS)
 
 
 class Declaration(NamedTuple):
@@ -42,9 +51,7 @@ def read_declarations(
     columns: Mapping[Any, Any] | None, names: tuple[str, ...], orders: Mapping[str, list[str]]
 ) -> Declarations:
     """Check `columns` against a table's names. `orders` are those that its dtypes declare."""
-    columns = {} if columns is None else columns
-    if not isinstance(columns, Mapping):
-        raise InputError('columns must map names to declarations, as in {"id": "ignore"}.')
+    columns = checked_mapping(columns)
     options = declared_keys(columns, names)
     shared = _options("*", columns.get("*", {}), _SHARED_KEYS)
     for name, order in orders.items():
@@ -54,6 +61,12 @@ def read_declarations(
     named = {name: _declaration(name, own, shared, names) for name, own in options.items()}
     _check_roles(named)
     return Declarations(named, _declaration("*", {}, shared, names))
+
+
+def checked_mapping(columns: object) -> Mapping[Any, Any]:
+    if columns is not None and not isinstance(columns, Mapping):
+        raise InputError('columns must map names to declarations, as in {"id": "ignore"}.')
+    return columns or {}
 
 
 def declared_keys(columns: Mapping[Any, Any], names: tuple[str, ...]) -> dict[str, dict[str, Any]]:
@@ -121,6 +134,9 @@ def _declaration(
         missing=tuple(_text(marker).strip() for marker in markers),
         decimal=_choice(name, options, "decimal", (".", ","), ""),
         dates=own.get("dates", ""),
+        words=tuple(_text(word).strip() for word in _listed(own.get("words", ()))),
+        parentheses=_choice(name, options, "parentheses", ("negative", "interval"), ""),
+        first_year=_first_year(name, options.get("first_year", 0)),
         error_is=_choice(name, options, "error_is", ("deviation", "bound"), "deviation"),
         merge_case=_choice(name, options, "merge_case", (True, False), None),
         evidence=bool(_choice(name, options, "evidence", (True, False), True)),
@@ -154,6 +170,12 @@ def _choice(
         allowed = ", ".join(map(repr, known))
         raise _error(name, f"has {key} = {options[key]!r}. Choose from {allowed}")
     return options.get(key, default)
+
+
+def _first_year(name: str, year: object) -> int:
+    if not isinstance(year, Integral) or not (year == 0 or 1000 <= int(year) <= 2900):
+        raise _error(name, f'needs a year such as 1930 for "first_year", not {year!r}')
+    return int(year)
 
 
 def _listed(value: Any) -> list[Any]:

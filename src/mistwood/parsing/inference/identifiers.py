@@ -77,6 +77,7 @@ def are_id_texts(source: Source, counts: Counter[str]) -> bool:
             texts.rows_with(number_like),
             "looks like numbers in an unknown notation. Write an interval as [1.5, 2.5], or "
             "declare the column categorical or ignored.",
+            {"type": "categorical"},
         )
     return n_cells >= MIN_ID_CELLS
 

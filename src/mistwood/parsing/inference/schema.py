@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from mistwood.cells.schema import Column, Schema
+from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.errors import InputError, notify
-from mistwood.parsing.columns.source import Sources, parse_non_numeric
+from mistwood.parsing.columns.source import Source, Sources, map_columns
+from mistwood.parsing.columns.words import spelling_cells
 from mistwood.parsing.inference.column import infer_column, may_be_numeric
 from mistwood.parsing.inference.declarations import Declaration, Declarations, read_declarations
 from mistwood.parsing.inference.identifiers import are_row_numbers
-from mistwood.parsing.notation.decimals import UNSETTLED, has_fractions, shown_decimal
+from mistwood.parsing.notation.decimals import has_fractions, settle_decimals, shown_decimal
 
 
 def infer_schema(
@@ -32,15 +35,19 @@ def infer_schema(
     due = [d._replace(type="numeric") if d.column.name in serving else d for d in due]
     found |= infer_columns(sources, due)
 
-    ids = tuple(name for name in names if name in found and found[name] is None)
-    read = {name: column for name, column in found.items() if column is not None}
+    ids = tuple(name for name in names if name in found and not found[name])
+    read = {name: columns[0] for name, columns in found.items() if columns}
+    words = [each for name in names if name not in serving for each in found.get(name, [])[1:]]
     inputs = {name: column for name, column in read.items() if name not in serving}
     inputs |= {c.name: _bounded(c, read) for c in joined if c.bounds}
     report_ids(ids, len(inputs))
     at = sources.positions
+    columns_in_order = sorted(
+        inputs.values(), key=lambda c: at[c.name if c.name in at else c.bounds[0]]
+    )
     return Schema(
         names,
-        tuple(sorted(inputs.values(), key=lambda c: at[c.name if c.name in at else c.bounds[0]])),
+        (*columns_in_order, *words),
         group=next((name for name, each in named.items() if each.type == "group"), None),
         companions=tuple(read[name] for name in names if name in serving),
         ids=ids,
@@ -49,24 +56,67 @@ def infer_schema(
 
 def infer_columns(
     sources: Sources, due: list[Declaration], find_ids: bool = True
-) -> dict[str, Column | None]:
-    """Describe several columns, parsing their text together. An id gives None."""
-    settled = _settle_decimals(sources, due)
-    parse_non_numeric(
-        [sources[d.column.name] for d in settled if may_be_numeric(sources[d.column.name], d)]
+) -> dict[str, list[Column]]:
+    """The inputs that each of several columns gives."""
+    n_rows, settled = sources.frame.n_rows, _settle_decimals(sources, due)
+    pairs = [(sources[declared.column.name], declared) for declared in settled]
+    map_columns(lambda pair: may_be_numeric(*pair) and pair[0].notation, pairs, n_rows)
+    found = map_columns(lambda pair: infer_column(*pair, find_ids), pairs)
+    guessed = [
+        repr(own[0].name)
+        for own, declared in zip(found, due, strict=True)
+        if own and own[0].decimal == "," != declared.column.decimal and own[0].kind == "numeric"
+    ]
+    if guessed:
+        notify(f"Read commas as decimal marks in {', '.join(guessed)}.")
+    report_words([own for own in found if len(own) > 1])
+    return {declared.column.name: own for declared, own in zip(due, found, strict=True)}
+
+
+def report_words(mixed: list[list[Column]]) -> None:
+    """One notice for all the words that stand among numbers."""
+    listed = []
+    for column, words in mixed:
+        named = [level for level in words.levels if level != A_NUMBER]
+        if words.holds == "spellings":
+            named = list(compress(words.levels, np.isnan(spelling_cells(words, column).values)))
+        if named := [repr(word) for word in named if word not in column.words]:
+            more = f" and {len(named) - 8:,} more" if len(named) > 8 else ""
+            listed.append(f"{', '.join(named[:8])}{more} in {column.name!r}")
+    if listed:
+        notify(
+            f"Words among numbers are kept as levels: {'; '.join(listed)}. "
+            'To read one as a blank, declare it "missing".'
+        )
+
+
+def _settle_decimals(sources: Sources, due: list[Declaration]) -> list[Declaration]:
+    """Give each column the decimal mark that it is declared with, or shows, or the table shows."""
+    pairs = [(sources[declared.column.name], declared) for declared in due]
+
+    def shown_by(pair: tuple[Source, Declaration]) -> str:
+        source, (column, kind, _) = pair
+        if column.decimal or not source.is_text or kind not in (None, "numeric") or column.dates:
+            return ""
+        is_levels = source.has_declared_levels and kind is None
+        return "" if is_levels else shown_decimal(source.series.cast(pl.String))
+
+    shown = map_columns(shown_by, pairs, sources.frame.n_rows)
+    has_point = any(has_fractions(source.numbers) for source, _ in pairs if not source.is_text)
+    marks = settle_decimals(
+        {s.name: own for (s, _), own in zip(pairs, shown, strict=True)}, has_point
     )
-    found = {d.column.name: infer_column(sources[d.column.name], d, find_ids) for d in settled}
-    for declared in due:
-        column = found[declared.column.name]
-        is_guess = column is not None and column.decimal == "," != declared.column.decimal
-        if is_guess and column and column.kind == "numeric" and sources[column.name].notation:
-            notify(f"Column {column.name!r}: read its commas as decimal marks.")
-    return found
+    settled = []
+    for source, declared in pairs:
+        column = replace(declared.column, decimal=declared.column.decimal or marks[source.name])
+        source.use_dialect(column)
+        settled.append(declared._replace(column=column))
+    return settled
 
 
 def _plain_columns(
     sources: Sources, declarations: Declarations, special: set[str]
-) -> dict[str, Column | None]:
+) -> dict[str, list[Column]]:
     """Describe all at once the columns of a numeric table that nothing was declared of."""
     block, default = sources.frame.numbers, declarations.default.column
     if block is None or default != Column("*"):
@@ -74,40 +124,13 @@ def _plain_columns(
     decimal = "." if has_fractions(block) else ""
     lowest = np.fmin.reduce(block, axis=0, initial=np.inf).tolist()
     highest = np.fmax.reduce(block, axis=0, initial=-np.inf).tolist()
-    found: dict[str, Column | None] = {}
+    found: dict[str, list[Column]] = {}
     for at, (name, low, high) in enumerate(zip(sources.frame.names, lowest, highest, strict=True)):
         if name not in special and name not in declarations.named:
             is_id = are_row_numbers(name, block[:, at])
             column = Column(name, blank=low > high, lowest=low, highest=high, decimal=decimal)
-            found[name] = None if is_id else column
+            found[name] = [] if is_id else [column]
     return found
-
-
-def _settle_decimals(sources: Sources, due: list[Declaration]) -> list[Declaration]:
-    """Give each column the decimal mark that it is declared with, or shows, or the table shows."""
-    own = {d.column.name: d.column.decimal for d in due}
-    shown = {
-        name: shown_decimal(sources[name])
-        for d in due
-        if not own[name := d.column.name] and may_be_numeric(sources[name], d)
-    }
-    has_point = "." in shown.values() or any(
-        has_fractions(sources[name].numbers)
-        for name in own
-        if not sources[name].has_declared_levels and own[name] != ","
-    )
-    has_comma = "," in shown.values()
-    table = "." if has_point and not has_comma else ""
-    if has_comma and "." not in shown.values():
-        own |= {name: "," for name, mark in shown.items() if mark == UNSETTLED}
-    own |= {name: mark for name, mark in shown.items() if mark in (".", ",")}
-    settled = []
-    for declared in due:
-        name = declared.column.name
-        decimal = own[name] or table
-        sources[name].use_decimal(decimal)
-        settled.append(declared._replace(column=replace(declared.column, decimal=decimal)))
-    return settled
 
 
 def _bounded(declared: Column, read: dict[str, Column]) -> Column:

@@ -16,7 +16,20 @@ Suggestion = tuple[str, dict[str, Any]]
 _ENDS = {"lo": "hi", "low": "high", "lower": "upper", "min": "max", "lb": "ub", "from": "to"}
 _ERROR_PAIRS = {"err1": "err2", "plus": "minus", "errplus": "errminus"}
 _ERRORS = ("err", "error", "sd", "std", "se", "sigma", "unc", "uncertainty", "e")
-_QUALIFIERS = ("qualifier", "qual", "q", "flag", "sign", "relation", "operator", "op", "remark")
+_QUALIFIERS = (
+    "qualifier",
+    "qual",
+    "q",
+    "flag",
+    "sign",
+    "relation",
+    "operator",
+    "op",
+    "remark",
+    "cen",
+    "censored",
+    "nd",
+)
 _CORNERS = (("a1", "a2", "a3", "a4"), ("inf0", "inf1", "sup1", "sup0"), ("a", "b", "c", "d"))
 _AFFIX = (
     re.compile(r"(?P<stem>.+)[ _.-](?P<tag>\w+)"),
@@ -27,9 +40,14 @@ _MOSTLY = 0.95  # a few reversed rows do not hide a pair. Once it is declared, e
 
 def suggest_companions(schema: Schema, cells: Cells) -> dict[str, dict[str, Any]]:
     """Declarations that would join columns which are now separate inputs."""
-    free = [(at, column) for at, column in enumerate(schema.inputs) if not column.companions]
+    free = [(at, column) for at, column in enumerate(schema.columns) if not column.companions]
     numeric = {c.name: cells.values[:, at] for at, c in free if c.kind == "numeric"}
-    marks = {c.name for _, c in free if c.levels and all(map(read_qualifier, c.levels))}
+    marks = {
+        c.name
+        for _, c in free
+        if c.style == "boolean" or (c.levels and all(map(read_qualifier, c.levels)))
+    }
+    numeric = {name: values for name, values in numeric.items() if name not in marks}
     suggested: dict[str, dict[str, Any]] = {}
     for stem, tagged in _families([*numeric, *sorted(marks)]).items():
         numbers = {tag: name for tag, name in tagged.items() if name in numeric}
@@ -40,6 +58,18 @@ def suggest_companions(schema: Schema, cells: Cells) -> dict[str, dict[str, Any]
             found = (stem, keys) if keys else None
         if found is not None:
             suggested[found[0]] = found[1]
+    signs = {
+        c.name for _, c in free if c.name in marks and any(level[0] in "<>≤≥" for level in c.levels)
+    }
+    for name in sorted(signs - {keys.get("qualifier") for keys in suggested.values()}):
+        at = schema.positions[
+            name
+        ]  # under any name, signs go with the numbers after or before them
+        beside = (*schema.names[at + 1 : at + 2], *schema.names[:at][-1:])
+        if owner := next(
+            (other for other in beside if other in numeric and other not in suggested), None
+        ):
+            suggested[owner] = {"qualifier": name}
     return suggested
 
 

@@ -1,56 +1,65 @@
 """Finding out from the cells whether a comma is a decimal mark."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
 from mistwood.arrays import Floats
-from mistwood.parsing.columns.source import Source
+from mistwood.parsing.notation.grammar import LOOKALIKES, Dialect, Form, read_spelling
 
-_NOT_THREE = r"(?:[0-9]{1,2}|[0-9]{4,})"
-_SHOWS_COMMA = (
-    rf"(?:^|[^0-9.,])(?:[0-9]+,{_NOT_THREE}|(?:0|[0-9]{{4,}}|[0-9]{{1,3}}(?:\.[0-9]{{3}})+),[0-9]+)"
-    r"(?:$|[^0-9.,]|\.\.)"
-)
-_SHOWS_POINT = rf"[0-9]\.{_NOT_THREE}(?:$|[^0-9])|(?:^|[^0-9])0\.[0-9]|,[0-9]{{3}}[.,][0-9]"
-_LIST = r"^\s*[\[({\]][^;]*$"  # in brackets without a semicolon, commas part the corners
-_SAMPLED_ROWS = 1000
-
-UNSETTLED = "?"
+_SAMPLED = 100
+# What a cell can show besides "." and ",", the surest first.
+_MONEY, DOUBTFUL_COMMA, DOUBTFUL_POINT = "$1,234", "1,234", "1.234"
+BOTH = ".,"
 
 
-def shown_decimal(source: Source) -> str:
-    """The mark that a column shows to be decimal, `UNSETTLED`, or "" if no number has a comma."""
-    non_numeric = source.non_numeric
-    if not non_numeric:
+def shown_decimal(texts: pl.Series) -> str:
+    """What a column of text shows of its decimal mark; "" if nothing."""
+    marks = set(map(_shown_by, texts.head(_SAMPLED).drop_nulls()))
+    marked = texts.filter(texts.str.contains(",[0-9]" if "." in marks else "[.,][0-9]"))
+    is_sure = ~marked.str.contains(r"\b[1-9][0-9]{0,2}[.,][0-9]{3}\b")
+    for chosen in (is_sure, ~is_sure, is_sure & marked.str.contains(r"\.[0-9]")):
+        marks |= set(map(_shown_by, marked.filter(chosen).head(_SAMPLED)))
+    if marks >= {".", ","}:
+        return BOTH
+    return next((m for m in (".", ",", _MONEY, DOUBTFUL_COMMA, DOUBTFUL_POINT) if m in marks), "")
+
+
+def _shown_by(text: str) -> str:
+    if "." not in text and "," not in text and "(" not in text:
         return ""
-    top = non_numeric.series.head(_SAMPLED_ROWS)
-    if _has_comma(top) and _shown_by(top) == ".":
-        return "."
-    if len(top) < len(non_numeric):
-        top = non_numeric.series
-    return _shown_by(source.series.cast(pl.String)) if _has_comma(top) else ""
+    text = text.translate(LOOKALIKES)
+    point, comma = (read_spelling(text, Dialect(mark)) for mark in ".,")
+    if point.form != comma.form:
+        return "," if comma.form >= Form.NUMBER else "."
+    if point.has_doubtful_parentheses and "." not in text:
+        return _MONEY
+    numbers = [[each.value_in(text) for each in own.numerals] for own in (point, comma)]
+    if numbers[0] != numbers[1] and "," in text:
+        return _MONEY if point.is_money or "(" in text else DOUBTFUL_COMMA
+    if numbers[0] != numbers[1]:
+        return DOUBTFUL_POINT
+    written = "".join(text[each.start : each.start + each.length] for each in point.numerals)
+    return "," if "," in written else "." if "." in written else ""
 
 
-def _has_comma(texts: pl.Series) -> bool:
-    return texts.str.contains(",", literal=True).any()
+def settle_decimals(shown: Mapping[str, str], has_point: bool) -> dict[str, str]:
+    """Each column's mark, by what it shows or else the table. "" leaves it open.
 
-
-def _shown_by(texts: pl.Series) -> str:
-    text = pl.col("text")
-    listed = text.str.contains(_LIST)
-    point, comma, either = (
-        texts.to_frame("text")
-        .select(
-            point=text.str.contains(_SHOWS_POINT).any(),
-            comma=(text.str.contains(_SHOWS_COMMA) & ~listed).any(),
-            either=(text.str.contains("[0-9],[0-9]{3}") & ~listed).any(),
-        )
-        .row(0)
-    )
-    return "." if point else "," if comma else UNSETTLED if either else ""
+    `has_point` says whether the table's other columns have fractions.
+    """
+    has_comma, shows_point = "," in shown.values(), "." in shown.values()
+    table = "." if (has_point or shows_point) and not has_comma else ""
+    marks = {
+        **{".": ".", ",": ",", "": table, _MONEY: ".", BOTH: ""},
+        DOUBTFUL_COMMA: "," if has_comma and not shows_point else table,
+        DOUBTFUL_POINT: "." if has_point or shows_point else "," if has_comma else "",
+    }
+    return {name: marks[own] for name, own in shown.items()}
 
 
 def has_fractions(numbers: Floats) -> bool:
     """Whether plain numbers near the top of a table show that its decimal mark is the point."""
-    top = numbers[:_SAMPLED_ROWS]
+    top = numbers[:1000]
     return bool((top > np.floor(top)).any())

@@ -1,250 +1,193 @@
-"""The notation of numeric cells: from text to trapezoids, with no regard to the column."""
+"""The notation of numeric cells: which form a text has, and where its numbers stand."""
 
+import re
 from enum import IntEnum
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-
-from mistwood.arrays import Array, Bools, Floats
-from mistwood.cells.schema import CURRENCIES
-from mistwood.parsing.frames.forks import refuse_after_fork
-from mistwood.parsing.notation.fast_path import DIGITS, Mark, Tokens, split_common
-
-SHORT = 1000  # up to this many cells, starting a polars query costs more than running it
+from mistwood.cells.schema import CURRENCIES, TITRE
 
 
 class Form(IntEnum):
-    """What a text turned out to be."""
+    """What a text is. Those from NUMBER on have numbers."""
 
     WORD = 0
     MISSING = 1
     NONDETECT = 2
-    NAMED = 3
-    NUMBER = 4
-    DEVIATION = 5
+    TOO_MANY = 3
+    NAMED = 4  # one of a column's fuzzy sets
+    NUMBER = 5
+    BELOW = 6
+    ABOVE = 7
+    ABOUT = 8
+    INTERVAL = 9
+    TRIANGLE = 10
+    TRAPEZOID = 11
+    DEVIATION = 12
+    RELATIVE_DEVIATION = 13
 
 
-class Notation(NamedTuple):
-    """What each of a list of texts says. `NUMBER` covers every trapezoid."""
-
-    form: NDArray[np.int8]
-    corners: Floats
-    deviation: Floats
-    unit: NDArray[np.int32]  # an index into `units`
-    ambiguous: Bools  # like `1,234`: read with a thousands comma, which might be a decimal one
-    units: dict[str, int]  # the index of each unit. Having none is "", at 0.
-
-    def take(self, texts: slice) -> "Notation":
-        """A copy of what a run of the texts says."""
-        parts: list[Any] = [*(array[texts].copy() for array in self[:-1]), self.units]
-        return Notation(*parts)
-
-    def has_unit(self, unit: str) -> Bools:
-        """Which texts have this unit."""
-        return np.asarray(self.unit == self.units.get(unit, -1))
-
-
-MISSING_MARKS = frozenset(["", "?", "{?}", "{}", "<null>", "NaN", "nan", "<NA>"])
-"""Missing in any column."""
-
-_NO_NUMBER = ["na", "n/a", "n.a.", "#n/a", "nan", "nat", "none", "null", "-", "--", "."]
-_LIMITS = ["lod", "loq", "lloq", "dl", "mdl", "rl", "lor"]
+MISSING_MARKS = frozenset(["", "?", "{?}", "{}", "<null>", "NaN", "nan", "<NA>"])  # in any column
+_NO_NUMBER = ["na", "n/a", "n.a.", "#n/a", "nat", "null", "-", "--", "."]
 _NONDETECTS = ["nd", "n.d.", "bdl", "bql", "blq", "not detected", "non-detect", "nondetect"]
+_LIMITS = ["lod", "loq", "lloq", "dl", "mdl", "rl", "lor"]
 _WORDS = {
     **dict.fromkeys([*map(str.lower, MISSING_MARKS), *_NO_NUMBER], Form.MISSING),
     **dict.fromkeys(_NONDETECTS, Form.NONDETECT),
     **{f"<{gap}{limit}": Form.NONDETECT for limit in _LIMITS for gap in ("", " ")},
+    **dict.fromkeys(["tntc", "too numerous to count"], Form.TOO_MANY),
 }
+
+# The first pattern that fits decides. A space stands for any white space or none, and a unit may
+# follow. A is an amount: a number with any sign, currency and unit. C is a corner in brackets.
+_NEGATIVE = r"\( A \)"
+_PATTERNS = [
+    (Form.BELOW, r"(?i:(?:nd|bdl)? (?:<=?|=<|≤)|under|below|up to|(?:less|fewer)(?: than)?) A"),
+    (Form.BELOW, r"(?i:nd|bdl) \( <? A \)"),
+    (Form.BELOW, r"A (?i:(?:or|and) (?:less|fewer|under|below|lower|younger))"),
+    (Form.ABOVE, r"(?i:>=?|=>|≥|over|above|at least|(?:more|greater)(?: than)?) A"),
+    (Form.ABOVE, r"A (?i:\+|(?:or|and) (?:more|over|up|above|higher|greater|older))"),
+    (Form.ABOUT, r"(?i:~|about|approx\.?|circa|ca\.) A"),
+    (Form.DEVIATION, r"A (?:±|\+/?-) A"),
+    (Form.INTERVAL, r"A (?:-|\.\.|to) A"),
+    (Form.INTERVAL, r"[\[(\]] C [,;] C [\])\[]"),
+    (Form.TRIANGLE, r"[\[(\]] C (?P<then>[,;]) C (?P=then) C [\])\[]"),
+    (Form.TRAPEZOID, r"[\[(\]] C (?P<then>[,;]) C (?P=then) C (?P=then) C [\])\[]"),
+    (Form.NUMBER, _NEGATIVE),
+    (Form.NUMBER, r"(?:==?|(?P<estimated>E))? A"),
+]
+
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_PLAIN = rf"(?:[0-9]+\.[0-9]+|[0-9]+(?:\.(?!\.))?|\.[0-9]+){_EXPONENT}"
+_GROUPED = r"[1-9][0-9]{{0,2}}(?:[{0}'\x20][0-9]{{3}})+(?:[{1}][0-9]+)?"
+# The decimal mark settles `1,234` and `1.234`. `1,5` and `2.5` mean the same under either.
+_THOUSANDS = {decimal: _GROUPED.format(other, decimal) for decimal, other in (".,", ",.")}
+_COMMA = rf"[0-9]*,[0-9]+{_EXPONENT}"
+_LETTER = r"(?:[^\W\d_¹²³⁰-⁹]|[%‰°℃℉€£¥$])"
+_UNIT_WORD = rf"(?:{_LETTER}|/[0-9]*+(?={_LETTER}))(?:{_LETTER}|[/^][0-9]*+|[.·*⁻¹²³])*[1-4]?"
+_MULTIPLES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "bn": 1e9, "B": 1e9}  # of money
+_ORDINALS = ("st", "nd", "rd", "th")
+_MAX_LENGTH = 200
 
 # Not Unicode's NFKC, which would turn 10² into 102.
-_LOOKALIKES = {
-    **{chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x41)},
-    **dict.fromkeys("−–—‐‑‒", "-"),
-    **dict.fromkeys("≤≦⩽", "<="),
-    **dict.fromkeys("≥≧⩾", ">="),
-    **dict.fromkeys("≈～∼", "~"),
-    **{"［": "[", "］": "]", "∞": "inf", "μ": "µ", "…": "..", "\u200b": "", "\ufeff": ""},
-}
-
-_NUMBER = rf"[-+]?(?:[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]+)?|{DIGITS})"
-_CORNER = rf"[-+]?(?:{DIGITS}|[iI]nf(?:inity)?)"
-_LETTER = r"[A-Za-z%‰°µΩÅ℃℉€£¥$\x{370}-\x{4ff}\x{3040}-\x{9fff}]"
-_UNIT_WORD = rf"(?:{_LETTER}|/[0-9]*)(?:{_LETTER}|[/^][0-9]*|[.·*⁻¹²³])*[234]?"
-_UNIT = rf"{_UNIT_WORD}(?: {_UNIT_WORD})?"
-_MONEY = f"[{CURRENCIES}]"
-_PHRASE = (
-    r"^(?:(?P<below>(?:(?i-u:nd|bdl) ?)?(?:<=?|=<)|(?i-u:under|below|less than|up to))"
-    r"|(?P<above>>=?|=>|(?i-u:over|above|more than|at least))"
-    r"|(?P<about>~|(?i-u:about|approx\.?|circa|ca\.)))? ?"
-    rf"(?P<money>{_MONEY})? ?(?P<first>{_NUMBER}) ?"
-    rf"(?:(?P<inner>{_UNIT_WORD})?? ?(?:(?P<error>±|\+/?-)|-|\.\.|to) ?{_MONEY}?"
-    rf"(?P<second>{_NUMBER})|(?P<plus>\+|or more|and over))? ?(?P<unit>{_UNIT})?$"
+LOOKALIKES = str.maketrans(
+    {chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x41)}
+    | dict(zip("−–—‐‑‒≦⩽≧⩾≈～∼［］μ’", "------≤≤≥≥~~~[]µ'", strict=True))
+    | dict.fromkeys("\xa0\u2009\u202f", " ")
+    | {"∞": "inf", "…": "..", "\u200b": "", "\ufeff": ""}
 )
-_NEXT = " ?[,;] ?"
-_BRACKETS = (
-    rf"^[\[(\]] ?(?P<a>{_CORNER}){_NEXT}(?P<b>{_CORNER})(?:{_NEXT}(?P<c>{_CORNER}))?"
-    rf"(?:{_NEXT}(?P<d>{_CORNER}))? ?[\])\[] ?(?P<outer>{_UNIT})?$"
-)
-_ORDINALS = frozenset(["st", "nd", "rd", "th"])
 
 
-def parse_notation(texts: pl.Series, decimal_comma: bool = False) -> Notation:
-    """Read texts as numeric cells. One that is not in the notation gets the form `WORD`."""
-    refuse_after_fork()
-    if decimal_comma or len(texts) <= SHORT:
-        return _parse_any(texts, decimal_comma)
-    phrases = split_common(texts)
-    corners, deviation, valid = phrases.meaning()
-    unit, ambiguous = np.zeros(len(texts), np.int32), np.zeros(len(texts), bool)
-    notation = Notation(_forms(phrases, valid), corners, deviation, unit, ambiguous, {"": 0})
-    if valid.all():
-        return notation
-    rows = np.flatnonzero(~valid)
-    rest = _parse_any(texts.gather(rows), decimal_comma)
-    arrays: tuple[Any, ...] = notation[:-1]
-    for whole, part in zip(arrays, rest[:-1], strict=True):
-        whole[rows] = part
-    return notation._replace(units=rest.units)
+class Dialect(NamedTuple):
+    """What a column must settle, since one cell cannot."""
+
+    decimal: str = "."
+    negative_parentheses: bool = False  # whether `(3,900)` is −3900, and no interval
 
 
-def _forms(phrases: Tokens, valid: Bools) -> NDArray[np.int8]:
-    is_error = phrases.mark == Mark.ERROR.value
-    return np.where(is_error, np.int8(Form.DEVIATION), np.int8(Form.NUMBER)) * valid.view(np.int8)
+class Numeral(NamedTuple):
+    start: int
+    length: int
+    factor: float  # its sign, times any multiple such as `k`
+    decimal: str  # the decimal mark if it has marks to resolve, and otherwise ""
+    is_grouped: bool  # in thousands
+
+    def value_in(self, text: str) -> float:
+        digits = text[self.start : self.start + self.length]
+        if self.decimal:
+            digits = re.sub(f"[^-+0-9eE{self.decimal}]", "", digits).replace(",", ".")
+        return self.factor * float(digits)
 
 
-def _parse_any(texts: pl.Series, decimal_comma: bool) -> Notation:
-    """By the general patterns, which know every spelling."""
-    frame = texts.to_frame("text")
-    is_ascii = len(texts) <= SHORT and "".join(texts.to_list()).isascii()
-    parts = frame.lazy().select(_tidy(is_ascii, decimal_comma))
-    query = parts.select(_fields()).unnest("phrase", "brackets")
-    fields = query.collect(engine="in-memory" if len(texts) <= SHORT else "auto")
-    with np.errstate(over="ignore", invalid="ignore"):
-        notation = _read_phrases(fields)
-        _read_brackets(fields, notation)
-        _scale_percents(notation)
-    words = np.flatnonzero(notation.form == Form.WORD)
-    if len(words):
-        spelt = fields["text"].gather(words).to_list()
-        notation.form[words] = [word_form(text) for text in spelt]
-        notation.corners[words], notation.unit[words] = np.nan, 0
-    return notation
+class Spelling(NamedTuple):
+    """How a text is built. Texts that differ only in their digits share one, unless `is_own`."""
 
+    form: Form
+    numerals: tuple[Numeral, ...] = ()
+    unit: str = ""
+    has_doubtful_comma: bool = False  # as `1,234`, or `1,5`, if no decimal mark is known
+    has_doubtful_parentheses: bool = False  # as `(3,900)`
+    is_own: bool = False
 
-@cache
-def _tidy(is_ascii: bool, decimal_comma: bool) -> pl.Expr:
-    text = pl.col("text")
-    if not is_ascii:
-        text = text.str.replace_many(_LOOKALIKES)
-    text = text.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars()
-    if decimal_comma:
-        for _ in range(4):
-            text = text.str.replace_all(r"(^|[^0-9.,])([1-9][0-9]*)[. ]([0-9]{3})\b", "$1$2$3")
-        text = text.str.replace_all(r"([0-9]),([0-9])", "$1.$2")
-    return text
-
-
-@cache
-def _fields() -> list[pl.Expr]:
-    text = pl.col("text")
-    phrase, brackets = text.str.extract_groups(_PHRASE), text.str.extract_groups(_BRACKETS)
-    return [text, phrase.alias("phrase"), brackets.alias("brackets")]
-
-
-def _present(field: pl.Series) -> Bools:
-    if field.null_count() in (0, len(field)):
-        return np.full(len(field), not field.has_nulls())
-    if len(field) <= SHORT:
-        return np.array(field.to_list(), bool)
-    return field.is_not_null().to_numpy()
-
-
-def _words(field: pl.Series) -> Array:
-    if field.null_count() == len(field):
-        return np.full(len(field), "", object)
-    return np.array([word or "" for word in field.to_list()], object)
-
-
-def _numbers(field: pl.Series) -> tuple[Floats, Bools]:
-    """The numbers of a field, and which of them have one comma and nothing to explain it."""
-    numbers = field.cast(pl.Float64, strict=False)
-    if numbers.null_count() == field.null_count():
-        return numbers.to_numpy(), np.zeros(len(field), bool)
-    ambiguous = field.str.contains(r"^[^,]*,[0-9]{3}$").fill_null(False)
-    return field.str.replace_all(",", "").cast(pl.Float64).to_numpy(), ambiguous.to_numpy()
-
-
-def _read_phrases(fields: pl.DataFrame) -> Notation:
-    """Everything without brackets: numbers, ranges, limits, errors and approximations."""
-    first, first_ambiguous = _numbers(fields["first"])
-    second, second_ambiguous = _numbers(fields["second"])
-    below, above, roughly, error, plus = (
-        _present(fields[name]) for name in ("below", "above", "about", "error", "plus")
-    )
-    paired = ~np.isnan(second)
-    unit, relative, units_agree = _read_units(fields, error)
-    mark = np.select(
-        [below, above | plus, roughly, error, paired],
-        [Mark.BELOW, Mark.ABOVE, Mark.ABOUT, Mark.ERROR, Mark.RANGE],
-    )
-    second = np.where(relative, np.abs(first) * second / 100, second)
-    phrases = Tokens(mark.astype(np.int8), first, second)
-    corners, deviation, valid = phrases.meaning()
-    contradictory = (below | above | roughly) & (paired | plus)
-    form = _forms(phrases, valid & units_agree & ~contradictory)
-    units, ambiguous = {"": 0}, first_ambiguous | second_ambiguous
-    return Notation(form, corners, deviation, _index_units(unit, units), ambiguous, units)
-
-
-def _index_units(written: Array, units: dict[str, int]) -> NDArray[np.int32]:
-    """Adds the new ones to `units`."""
-    names = written.tolist()
-    for name in dict.fromkeys(names):
-        units.setdefault(name, len(units))
-    return np.fromiter(map(units.__getitem__, names), np.int32, len(names))
-
-
-def _read_units(fields: pl.DataFrame, error: Bools) -> tuple[Array, Bools, Bools]:
-    """Each phrase's unit, whether its error is relative, and whether its units make sense."""
-    money, inner, last = (_words(fields[name]) for name in ("money", "inner", "unit"))
-    relative = error & (last == "%") & (inner != "%")
-    unit = np.where(relative, inner, last)
-    sound = ((inner == "") | (inner == unit)) & ((money == "") | (unit == ""))
-    for ordinal in _ORDINALS.intersection(unit):
-        sound &= unit != ordinal
-    return np.where(money == "", unit, money), relative, sound
-
-
-def _read_brackets(fields: pl.DataFrame, notation: Notation) -> None:
-    """Intervals, triangles and trapezoids. Overwrites their rows of `notation`."""
-    if fields["a"].null_count() == len(fields):
-        return
-    a, b, c, d = (fields[name].cast(pl.Float64).to_numpy() for name in "abcd")
-    two, three = np.isnan(c), np.isnan(d)
-    last = np.where(two, b, np.where(three, c, d))
-    corners = np.stack([a, np.where(two, a, b), np.where(three, b, c), last], axis=1)
-    # A slope cannot start at infinity, so an open end is flat.
-    corners[np.isneginf(a), 1], corners[np.isposinf(last), 2] = -np.inf, np.inf
-    found = (a < np.inf) & (last > -np.inf)
-    notation.form[found] = Form.NUMBER
-    notation.corners[found] = corners[found]
-    notation.unit[found] = _index_units(_words(fields["outer"])[found], notation.units)
-
-
-def _scale_percents(notation: Notation) -> None:
-    """Overwrites percentages with fractions."""
-    percent = notation.has_unit("%")
-    if percent.any():
-        for array in (notation.corners, notation.deviation):
-            # Through whole numbers, 12.3% is the very float that 0.123 is.
-            written = array[percent]
-            whole = np.rint(written * 1e9)
-            array[percent] = np.where(whole / 1e9 == written, whole / 1e11, written / 100)
+    @property
+    def is_money(self) -> bool:
+        return bool(self.unit) and self.unit in CURRENCIES
 
 
 def word_form(text: str) -> Form:
-    """Whether a word stands for a missing number, for a non-detect, or for neither."""
+    """Whether a word stands for a missing number, for one beyond a limit, or for neither."""
     return _WORDS.get(text.strip().lower(), Form.WORD)
+
+
+@lru_cache(maxsize=2**14)
+def read_spelling(text: str, dialect: Dialect) -> Spelling:
+    """`text` has no lookalikes left."""
+    if len(text) > _MAX_LENGTH or not re.search("[0-9]", text):
+        return Spelling(word_form(text))
+    patterns = _compiled(dialect.decimal)
+    found = ((form, match) for form, pattern in patterns if (match := pattern.fullmatch(text)))
+    form, match = next(found, (Form.WORD, None))
+    negative = patterns[-2][1].fullmatch(text)
+    if negative and form == Form.INTERVAL and (negative["grouped0"] or dialect.decimal == ","):
+        if dialect.negative_parentheses:
+            form, match = Form.NUMBER, negative
+        spelling = _build(form, match, dialect.decimal, dialect.negative_parentheses)
+        return spelling._replace(has_doubtful_comma=False, has_doubtful_parentheses=True)
+    return _build(form, match, dialect.decimal, bool(negative) and form == Form.NUMBER)
+
+
+@cache
+def _compiled(decimal: str) -> list[tuple[Form, re.Pattern[str]]]:
+    money = rf"(?:(?P<money#>[{CURRENCIES}]|{TITRE}) (?P<minus#>-)?)?"
+    number = rf"(?P<grouped#>{_THOUSANDS[decimal]})|(?P<comma#>{_COMMA})|(?P<plain#>{_PLAIN})"
+    comma = r"(?<!,)(?P<comma#>[0-9]++,[0-9]++(?!,[0-9]))|" if decimal == "," else ""
+    parts = {
+        "A": rf"(?P<sign#>[-+])?{money}(?:{number})(?: (?P<unit#>{_UNIT_WORD}))??",
+        "C": rf"(?P<sign#>[-+])?(?:{comma}(?P<plain#>{_PLAIN}|(?i:inf(?:inity)?)))",
+    }
+
+    def expand(pattern: str) -> re.Pattern[str]:
+        places = iter("0123")
+        pattern = re.sub(r"\b[AC]\b", lambda p: parts[p[0]].replace("#", next(places)), pattern)
+        unit = rf"(?P<unit>{_UNIT_WORD}(?:\x20{_UNIT_WORD})?|\*)?"
+        return re.compile(f" {pattern} {unit} ".replace(" ", r"\s*+"))
+
+    return [(form, expand(pattern)) for form, pattern in _PATTERNS]
+
+
+def _build(form: Form, match: re.Match[str] | None, decimal: str, is_negative: bool) -> Spelling:
+    if match is None:
+        return Spelling(Form.WORD)
+    found = {name: text or "" for name, text in match.groupdict().items()}
+    places = [at for at in "0123" if f"sign{at}" in found]
+    units = [found.get(f"unit{at}", "") for at in places]
+    if units[-1] and found["unit"]:
+        return Spelling(Form.WORD)
+    units[-1] = units[-1] or found["unit"]
+    money = {found.get(f"money{at}", "") for at in places} - {""}
+    numerals = []
+    for at, unit in zip(places, units, strict=True):
+        [kind] = (each for each in ("grouped", "comma", "plain") if found.get(each + at))
+        (start, stop), mark = (
+            match.span(kind + at),
+            {"grouped": decimal, "comma": ","}.get(kind, ""),
+        )
+        sign = -1 if is_negative or "-" in found[f"sign{at}"] + found.get(f"minus{at}", "") else 1
+        factor = sign * (_MULTIPLES.get(unit, 1) if money else 1)
+        numerals.append(Numeral(start, stop - start, factor, mark, kind == "grouped"))
+    is_own = bool(money) and form == Form.INTERVAL and units[1] in _MULTIPLES and not units[0]
+    if is_own:  # `$50-75k`, but not `$500-1k`
+        low, high = (each._replace(factor=1).value_in(match.string) for each in numerals)
+        numerals[0] = numerals[0]._replace(factor=numerals[low <= high].factor)
+    if form == Form.DEVIATION and units[1] == "%" != units[0]:
+        form, units = Form.RELATIVE_DEVIATION, units[:1]
+    if money:
+        units = [*(unit for unit in units if unit not in _MULTIPLES), *money]
+    unit, *others = {*units, found.get("estimated", "")} - {""} or {""}
+    if others or unit in _ORDINALS:
+        return Spelling(Form.WORD, is_own=any(map(str.isdigit, "".join(units))))
+    grouped = (re.fullmatch("[0-9]+,[0-9]{3}", found.get(f"grouped{at}", "")) for at in places)
+    is_money = bool(money) or unit in (*CURRENCIES,) or is_negative
+    has_comma = (any(grouped) and not is_money) or any(each.decimal == "," for each in numerals)
+    is_own = is_own or any(map(str.isdigit, unit))
+    return Spelling(form, tuple(numerals), unit, has_comma, is_own=is_own)

@@ -17,31 +17,32 @@ from mistwood.files.tables.delimited.reader import (
     read_rows,
     without_totals,
 )
-from mistwood.files.tables.numbers import as_plain_numbers
-from mistwood.files.tables.table_file import LineError, TableFile
+from mistwood.files.tables.numbers import FileDeclarations, as_plain_numbers
+from mistwood.files.tables.table_file import LineError, ReadOptions, TableFile
 
 _WIDENING = (pl.Null(), pl.Int64(), pl.Float64(), pl.String())
 
 
 def delimited_pieces(
-    blocks: Callable[[], Iterable[bytes]], name: str, layout: Layout, decimal: str | None
+    blocks: Callable[[], Iterable[bytes]], name: str, layout: Layout, options: ReadOptions
 ) -> Iterator[TableFile]:
     """The rows of a file whose UTF-8 lines `blocks` gives, from the top each time it is called."""
-    reader = _Reader(layout, read_heading(layout, name), decimal)
-    types, last_line = _scan_types(reader.pieces(blocks()), name)
+    reader = _Reader(layout, options.declared(read_heading(layout, name)))
+    types, last_line = _scan_types(reader.pieces(blocks()), name, reader.declared)
     texts = {column for column, dtype in types.items() if dtype == pl.String}
     for piece in reader.pieces(blocks(), texts):
         rows = piece.filter(pl.Series(piece.lines <= last_line))
-        columns = [_column(rows.frame, each, types[each]) for each in reader.names if each in types]
+        columns = [
+            _column(rows.frame, each, types[each]) for each in reader.declared if each in types
+        ]
         yield TableFile(pl.DataFrame(columns), rows.lines)
 
 
 @dataclass
 class _Reader:
     layout: Layout
-    names: list[str]
-    decimal: str | None
-    proven: str | None = None
+    declared: FileDeclarations
+    proven: Collection[str] = ()
 
     def pieces(self, blocks: Iterable[bytes], texts: Collection[str] = ()) -> Iterator[TableFile]:
         above = 0
@@ -59,11 +60,9 @@ class _Reader:
         header = self.layout.header._replace(last_line=heading)
         layout = self.layout._replace(header=header, units=None)
         try:
-            table, self.proven = read_rows(
-                text, layout, self.names, self.decimal, self.proven, texts
-            )
+            table, self.proven = read_rows(text, layout, self.declared, self.proven, texts)
         except LineError as error:
-            raise LineError(error.line + above, error.problem, error.column) from None
+            raise type(error)(error.line + above, error.problem, error.column) from None
         return TableFile(table.frame, table.lines + above)
 
 
@@ -90,7 +89,9 @@ def _end_of_records(text: bytes, separator: str) -> int:
     return len(text)
 
 
-def _scan_types(pieces: Iterable[TableFile], name: str) -> tuple[dict[str, pl.DataType], int]:
+def _scan_types(
+    pieces: Iterable[TableFile], name: str, declared: FileDeclarations
+) -> tuple[dict[str, pl.DataType], int]:
     """The type that holds all of each column, and the last line that is not one of totals."""
     types: dict[str, pl.DataType] = {}
     sums, n_rows, last = defaultdict[str, float](float), 0, None
@@ -104,7 +105,7 @@ def _scan_types(pieces: Iterable[TableFile], name: str) -> tuple[dict[str, pl.Da
         return types, 0
     last_line = int(last.lines[-1])
     if ends_with_totals(last.frame, n_rows, sums):
-        last, last_line = without_totals(last, name), last_line - 1
+        last, last_line = without_totals(last, name, declared), last_line - 1
     _widen(types, last.frame)
     return types, last_line
 

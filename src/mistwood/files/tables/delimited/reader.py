@@ -14,8 +14,15 @@ import polars as pl
 from mistwood.errors import notify
 from mistwood.files.tables.delimited.layout import Layout, find_layout, records
 from mistwood.files.tables.delimited.writer import unguard
-from mistwood.files.tables.numbers import as_plain_numbers, as_whole_numbers, with_decimal_points
-from mistwood.files.tables.table_file import LineError, TableFile, checked_name
+from mistwood.files.tables.numbers import (
+    FileDeclarations,
+    as_plain_numbers,
+    as_whole_numbers,
+    keeps_text,
+    with_decimal_points,
+)
+from mistwood.files.tables.table_file import LineError, ReadOptions, TableFile, checked_name
+from mistwood.parsing.inference.words import MAX_SPELLINGS
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
@@ -23,13 +30,14 @@ _PLAIN_FLOAT = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)?")
 _SURE_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE].*)?")
 
 
-def read_delimited(text: bytes, name: str, separator: str | None, decimal: str | None) -> TableFile:
+def read_delimited(text: bytes, name: str, options: ReadOptions) -> TableFile:
     """Read UTF-8 `text`. `name` is what notices call the file."""
-    layout = find_layout(text, separator)
+    layout = find_layout(text, options.separator)
     names = read_heading(layout, name)
-    table, _ = read_rows(text, layout, names, decimal)
+    declared = options.declared(names)
+    table, _ = read_rows(text, layout, declared)
     if ends_with_totals(table.frame, table.frame.height, column_sums(table.frame)):
-        return without_totals(table, name)
+        return without_totals(table, name, declared)
     return table
 
 
@@ -46,21 +54,25 @@ def read_heading(layout: Layout, name: str) -> list[str]:
 def read_rows(
     text: bytes,
     layout: Layout,
-    names: list[str],
-    decimal: str | None,
-    proven: str | None = None,
+    declared: FileDeclarations,
+    proven: Collection[str] = (),
     texts: Collection[str] = (),
-) -> tuple[TableFile, str | None]:
-    """The rows below the heading, and the decimal mark that is proven.
+) -> tuple[TableFile, set[str]]:
+    """The rows below the heading, and the decimal marks that are proven.
 
-    Where `text` is part of a file, the rest may have `proven` a mark, and columns to be `texts`.
+    Where `text` is part of a file, the rest may have `proven` marks, and columns to be `texts`.
     """
-    floats = set() if "," in (decimal, proven) else _float_positions(layout)
-    floats = {position for position in floats if names[position] not in texts}
+    names, texts = list(declared), {*texts, *_texts(declared)}
+    floats = {at for at in _float_positions(layout) if names[at] not in texts}
+    floats = {at for at in floats if declared[names[at]]["decimal"] != "," not in proven}
     table = _read_regular(text, layout, names, floats) or _read_irregular(text, layout, names)
     table = _without_blanks(table, layout, texts)
-    frame, proven = with_decimal_points(table, decimal, layout.separator, proven)
+    frame, proven = with_decimal_points(table, declared, layout.separator, proven)
     return _with_numbers(TableFile(frame, table.lines), texts), proven
+
+
+def _texts(declared: FileDeclarations) -> set[str]:
+    return {name for name, keys in declared.items() if keeps_text(keys) or "words" in keys}
 
 
 def _column_names(layout: Layout) -> list[str]:
@@ -94,12 +106,14 @@ def _sampled(layout: Layout, position: int) -> list[str]:
 
 
 def _float_positions(layout: Layout) -> set[int]:
-    """Columns that open with plain decimal-point numbers, which polars can parse as it reads."""
+    """Columns that open with many decimal-point numbers, which polars can parse as it reads."""
     columns = (_sampled(layout, position) for position in range(len(layout.header.cells)))
     return {
         position
         for position, cells in enumerate(columns)
-        if all(map(_PLAIN_FLOAT.fullmatch, cells)) and any(map(_SURE_POINT.fullmatch, cells))
+        if all(map(_PLAIN_FLOAT.fullmatch, cells))
+        and any(map(_SURE_POINT.fullmatch, cells))
+        and len(set(cells)) > MAX_SPELLINGS + 1
     }
 
 
@@ -196,7 +210,7 @@ def _trimmed(column: pl.Series) -> pl.Series:
     return cells.replace("", None) if (cells == "").any() else cells
 
 
-def _with_numbers(table: TableFile, texts: Collection[str] = ()) -> TableFile:
+def _with_numbers(table: TableFile, texts: Collection[str]) -> TableFile:
     columns = [c if c.name in texts else as_plain_numbers(c) for c in table.frame]
     return TableFile(pl.DataFrame(columns), table.lines)
 
@@ -217,7 +231,7 @@ def ends_with_totals(frame: pl.DataFrame, n_rows: int, sums: Mapping[str, float]
     return any(last and math.isclose(whole - last, last, rel_tol=1e-4) for whole, last in ends)
 
 
-def without_totals(table: TableFile, name: str) -> TableFile:
+def without_totals(table: TableFile, name: str, declared: FileDeclarations) -> TableFile:
     """Leave out the last row, with a notice."""
     notify(f"{name}: line {table.lines[-1]} holds totals, and is left out")
-    return _with_numbers(TableFile(table.frame.head(-1), table.lines[:-1]))
+    return _with_numbers(TableFile(table.frame.head(-1), table.lines[:-1]), _texts(declared))

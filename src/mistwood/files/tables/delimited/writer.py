@@ -4,7 +4,8 @@ from typing import BinaryIO, Literal
 
 import polars as pl
 
-from mistwood.files.tables.numbers import NOTATION
+from mistwood.parsing.notation.grammar import Dialect, Form
+from mistwood.parsing.notation.parser import parse_notation
 
 _ROWS_PER_WRITE = 100_000
 _Quoting = Literal["necessary", "non_numeric"]
@@ -34,9 +35,9 @@ _FORMULA = r"'*\s*[=+\-@]"
 
 def guard(text: pl.Series) -> pl.Series:
     """Put an apostrophe before formula-like cells. Bare signs, numbers and notations get none."""
-    harmless = text.str.contains(r"^[+-]+$") | (
-        text.str.contains("^[+-]") & text.str.contains(NOTATION["."])
-    )
+    signed = text.filter(text.str.contains("^[+-]")).unique()
+    numbers = signed.filter(parse_notation(signed, Dialect()).form >= Form.NUMBER.value)
+    harmless = text.str.contains(r"^[+-]+$") | text.is_in(numbers.implode())
     risky = text.str.contains(f"^{_FORMULA}") & ~harmless
     return text.str.replace("^", "'").zip_with(risky.fill_null(False), text)
 

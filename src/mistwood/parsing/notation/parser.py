@@ -1,0 +1,150 @@
+"""From many texts to trapezoids, with no regard to their column.
+
+A text's template is the text with 1 for every digit. The grammar is asked once for each template.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mistwood.arrays import Array, Bools, Floats, Indices
+from mistwood.cells.trapezoids import about
+from mistwood.parsing.notation.grammar import (
+    LOOKALIKES,
+    Dialect,
+    Form,
+    Numeral,
+    Spelling,
+    read_spelling,
+)
+
+SHORT = 500  # up to this many cells, starting a polars query costs more than running it
+_TEMPLATE = bytes.maketrans(b"0123456789", b"1" * 10)
+_NO_NUMERAL = Numeral(0, 0, 1, "", False)
+
+
+class Notation(NamedTuple):
+    """What each of a list of texts says."""
+
+    form: Array  # (n_texts,) int8, of Form
+    corners: Floats  # (n_texts, 4); NaN where it has no number
+    deviation: Floats  # (n_texts,)
+    spelling: Indices  # (n_texts,): places in `spellings`
+    spellings: list[Spelling]
+
+    def copy(self) -> "Notation":
+        return self._replace(
+            form=self.form.copy(), corners=self.corners.copy(), deviation=self.deviation.copy()
+        )
+
+    def where(self, marks: list[bool]) -> Bools:
+        """Which texts have one of the marked `spellings`."""
+        return np.array(marks)[self.spelling] if any(marks) else np.zeros(len(self.form), bool)
+
+    def has_unit(self, *units: str) -> Bools:
+        marked = self.where([each.unit in units for each in self.spellings])
+        return marked & (self.form >= Form.NUMBER.value)
+
+
+def parse_notation(texts: list[str] | pl.Series, dialect: Dialect) -> Notation:
+    """Read texts as numeric cells. One that is not in the notation gets the form `WORD`."""
+    is_long = isinstance(texts, pl.Series) and len(texts) > SHORT
+    split = _split_long(pl.Series(texts), dialect) if is_long else _split(list(texts), dialect)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _meaning(*split)
+
+
+def _split(texts: list[str], dialect: Dialect) -> tuple[list[Spelling], Indices, list[Floats]]:
+    """The spellings, which one each text has, and the texts' first numbers, second and so on."""
+    index, codes, numbers = dict[Spelling, int](), [], []
+    for text in texts:
+        text = text if text.isascii() else text.translate(LOOKALIKES)
+        spelling = read_spelling(text.encode().translate(_TEMPLATE).decode(), dialect)
+        if spelling.is_own or any(numeral.is_grouped for numeral in spelling.numerals):
+            spelling = read_spelling(text, dialect)
+        codes.append(index.setdefault(spelling, len(index)))
+        numbers.append(([each.value_in(text) for each in spelling.numerals] + [np.nan] * 4)[:4])
+    return list(index), np.array(codes, np.int64), list(np.array(numbers).reshape(-1, 4).T)
+
+
+def _split_long(texts: pl.Series, dialect: Dialect) -> tuple[list[Spelling], Indices, list[Floats]]:
+    """The same, with polars cutting out and converting the numbers."""
+    joined = texts.str.join("\0").cast(pl.Binary).item().translate(_TEMPLATE)
+    templates = pl.Series([joined]).cast(pl.String).str.split("\0")[0]
+    if len(templates) > len(texts):
+        return _split(texts.to_list(), dialect)
+    coded = templates.cast(pl.Categorical(pl.Categories.random()))
+    codes = coded.to_physical().to_numpy().astype(np.int64)
+    some_row = np.zeros(codes.max() + 1, np.int64)
+    some_row[codes] = np.arange(len(codes))
+    spellings = [_shared_spelling(each, dialect) for each in templates.gather(some_row)]
+    is_own, numbers = np.array([each.is_own for each in spellings])[codes], []
+    for at in range(max(len(each.numerals) for each in spellings)):
+        numerals = [(*each.numerals[at:], _NO_NUMERAL)[0] for each in spellings]
+        numbers.append(_cut_numbers(texts, numerals, codes, is_own))
+
+    if len(rows := np.flatnonzero(is_own)):
+        own, own_codes, own_numbers = _split(texts.gather(rows).to_list(), dialect)
+        codes[rows], spellings = own_codes + len(spellings), spellings + own
+        numbers += [np.full(len(texts), np.nan) for _ in own_numbers[len(numbers) :]]
+        for whole, part in zip(numbers, own_numbers, strict=True):
+            whole[rows] = part
+    return spellings, codes, numbers
+
+
+def _shared_spelling(template: str, dialect: Dialect) -> Spelling:
+    plain = template.translate(LOOKALIKES)
+    if len(plain) != len(template) or sum(map(plain.count, "0123456789")) > template.count("1"):
+        return Spelling(Form.WORD, is_own=True)
+    return read_spelling(plain, dialect)
+
+
+def _cut_numbers(
+    texts: pl.Series, numerals: list[Numeral], codes: Indices, is_own: Bools
+) -> Floats:
+    """Marks in `is_own` those such as `0,123`, whose template wrongly shows thousands."""
+    start, length, factor, decimal, is_grouped = map(np.array, zip(*numerals, strict=True))
+    digits = texts.str.slice(pl.lit(pl.Series(start[codes])), pl.lit(pl.Series(length[codes])))
+    if is_grouped.any():
+        is_own |= is_grouped[codes] & digits.str.starts_with("0").to_numpy()
+    for mark in set(decimal.tolist()) - {""}:
+        plain = digits.str.replace_all(f"[^-+0-9eE{mark}]", "").str.replace(",", ".", literal=True)
+        digits = plain.zip_with(pl.Series((decimal == mark)[codes]), digits)
+    numbers = digits.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    return numbers if (factor == 1).all() else numbers * factor[codes]
+
+
+def _meaning(spellings: list[Spelling], codes: Indices, numbers: list[Floats]) -> Notation:
+    forms = {each.form for each in spellings}
+    form = np.array([each.form for each in spellings], np.int8)[codes]
+    first, second, third, fourth = [*numbers, *[np.full(len(codes), np.nan)] * 4][:4]
+    corners, deviation = np.repeat(first, 4).reshape(-1, 4), np.zeros(len(codes))
+    is_valid = np.isfinite(first)
+    for kind in forms - {Form.NUMBER}:
+        rows: Any = np.flatnonzero(form == kind.value)
+        if kind == Form.BELOW:
+            corners[rows, :2] = -np.inf
+        elif kind == Form.ABOVE:
+            corners[rows, 2:] = np.inf
+        elif kind == Form.ABOUT:
+            corners[rows] = about(first[rows])
+        elif kind >= Form.DEVIATION:
+            scale = np.abs(first[rows]) / 100 if kind == Form.RELATIVE_DEVIATION else 1
+            deviation[rows], form[rows] = second[rows] * scale, Form.DEVIATION
+            is_valid[rows] &= np.isfinite(deviation[rows]) & (deviation[rows] >= 0)
+        elif kind >= Form.INTERVAL:
+            inner = [(first, second, second), (second, second, third), (second, third, fourth)]
+            a, b, c, d = (each[rows] for each in (first, *inner[kind - Form.INTERVAL]))
+            # A slope cannot start at infinity, so an open end is flat.
+            b[np.isneginf(a)], c[np.isposinf(d)] = -np.inf, np.inf
+            corners[rows], is_valid[rows] = np.stack([a, b, c, d], 1), (a < np.inf) & (d > -np.inf)
+    if len(void := np.flatnonzero(~is_valid & (form >= Form.NUMBER.value))):
+        form[void], corners[void], deviation[void] = Form.WORD, np.nan, 0
+    notation = Notation(form, corners, deviation, codes, spellings)
+    if (percent := notation.has_unit("%")).any():
+        for array in (corners, deviation):
+            # Through whole numbers, 12.3% is the very float that 0.123 is.
+            whole = np.rint((written := array[percent]) * 1e9)
+            array[percent] = np.where(whole / 1e9 == written, whole / 1e11, written / 100)
+    return notation
