@@ -5,6 +5,9 @@ import math
 import numpy as np
 
 RAMP, SUBSET, MULTIWAY = 0, 1, 2
+f32 = (
+    np.float32
+)  # a part may weigh just the least allowed, so it is compared as the kernels hold it
 
 
 def levels_of(features, feature, row):
@@ -52,29 +55,53 @@ def class_shares(tree, node, n_classes):
     return shares / shares.sum()
 
 
-def paths(tree, features, row, path=(0,), degree=1.0):
+def node_draw(tree, node):
+    """The number in [0, 1) that all rows at a node share: SplitMix64's hash of its place."""
+    bits = int(node) + len(tree.nodes) * 2**32
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ bits >> shift) * factor % 2**64
+    return ((bits ^ bits >> 31) >> 40) / 2**24
+
+
+def two_way_shares(second, degree, min_row_weight, draw):
+    """A row that would leave too light a part goes whole to one child, by its share."""
+    if min_row_weight and f32(degree * min(second, 1 - second)) <= f32(min_row_weight):
+        second = float(second > draw)
+    return {0: 1 - second, 1: second}
+
+
+def multiway_shares(features, feature, row, degree, min_row_weight, draw):
+    """A row that would leave too light a part is dealt in equal lots along its memberships."""
+    shares = memberships(features, feature, row)
+    if f32(degree * min(shares.values())) >= f32(min_row_weight):
+        return shares
+    lots = max(1, int(f32(degree) / f32(min_row_weight)))
+    offset = 1 - draw if features.centre[feature, row] < -1 else draw  # a mixture counts backwards
+    ends = np.cumsum(list(shares.values()))[:-1]
+    places = np.searchsorted(ends, (np.arange(lots) + offset) / lots)
+    return dict(zip(shares, np.bincount(places, minlength=len(shares)) / lots, strict=True))
+
+
+def paths(tree, features, row, min_row_weight=0, path=(0,), degree=1.0):
     """Every (nodes from the root, degree) that a row reaches."""
     node = tree.nodes[path[-1]]
     if node["split"] < 0:
         return [(path, degree)]
-    test = tree.splits[node["split"]]
-    if test["kind"] == MULTIWAY:
-        children = dict(tree.branches[test["first_branch"] : test["stop_branch"]].tolist())
-        found = []
-        for level, share in memberships(features, test["feature"], row).items():
-            if level in children:
-                below = (*path, test["child"] + children[level])
-                found += paths(tree, features, row, below, degree * share)
-            else:
-                found.append((path, degree * share))
-        return found
-    second = second_share(tree, test, features, row)
-    return [
-        reached
-        for child, share in enumerate([1 - second, second])
-        if share > 0
-        for reached in paths(tree, features, row, (*path, test["child"] + child), degree * share)
-    ]
+    split, rounding = tree.splits[node["split"]], (min_row_weight, node_draw(tree, path[-1]))
+    if split["kind"] == MULTIWAY:
+        children = dict(tree.branches[split["first_branch"] : split["stop_branch"]].tolist())
+        shares = multiway_shares(features, split["feature"], row, degree, *rounding)
+    else:
+        children = {0: 0, 1: 1}
+        shares = two_way_shares(second_share(tree, split, features, row), degree, *rounding)
+    found = []
+    for branch, share in shares.items():
+        if share > 0 and branch in children:
+            below = (*path, split["child"] + children[branch])
+            found += paths(tree, features, row, min_row_weight, below, degree * share)
+        elif share > 0:
+            found.append((path, degree * share))
+    return found
 
 
 def shrunk_shares(tree, path, n_classes, shrinkage):
@@ -88,11 +115,11 @@ def shrunk_shares(tree, path, n_classes, shrinkage):
     return value
 
 
-def soft_vote(trees, features, row, n_classes, shrinkage):
+def soft_vote(trees, features, row, n_classes, shrinkage, min_row_weight=0):
     return sum(
         degree * shrunk_shares(tree, path, n_classes, shrinkage)
         for tree in trees
-        for path, degree in paths(tree, features, row)
+        for path, degree in paths(tree, features, row, min_row_weight)
     )
 
 

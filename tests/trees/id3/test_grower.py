@@ -1,6 +1,7 @@
 """Fuzzy ID3 growth, multiway descent and the combiners against their slow twins."""
 
 import numpy as np
+import polars as pl
 import pytest
 import twins
 from example_tables import lab_table, nominal_table
@@ -83,6 +84,25 @@ def test_every_combiner_agrees_with_the_twin(seed):
             rule = transform, reduce, int(name[-1]), weights[weighting]
             expected = twins.combined_vote(model.ensemble.trees, features, row, 3, *rule)
             np.testing.assert_allclose(proba, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "learner", [FuzzyID3Classifier(), FuzzyID3ForestClassifier(1, combiner="soft", random_state=0)]
+)
+@quick
+@given(st.integers(0, 999))
+def test_light_parts_are_dealt_in_the_twins_lots(learner, seed):
+    model = learner.fit(*lab_table(150, seed, n_classes=3)).model_
+    new = lab_table(60, seed + 1)[0]
+    new = pl.concat([new, new.clear(1)])  # a row of blanks is cut the finest
+    features = model.encoder.encode(learner.read(new))
+    rounded, exact = (
+        [twins.soft_vote(model.ensemble.trees, features, row, 3, 0, least) for row in range(61)]
+        for least in (model.output.min_row_weight, 0)
+    )
+    proba = learner.predict_proba(new)
+    np.testing.assert_allclose(proba, rounded, atol=1e-5)
+    assert np.abs(proba - exact).max() > 1e-3
 
 
 def test_the_floor_keeps_weight_and_bounds_the_parts():

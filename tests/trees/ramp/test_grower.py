@@ -8,6 +8,8 @@ from example_tables import lab_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mistwood import FuzzyForestClassifier
+from mistwood.constants import FOREST
 from mistwood.encoding.scores.blocks import BlockedFeatures
 from mistwood.kernels import simd
 from mistwood.learners.fuzzy_forest.feature_plan import plan_features
@@ -69,19 +71,37 @@ def test_leaves_hold_the_rows_that_the_twin_sends_there(seed, n_classes, fuzzine
     np.testing.assert_allclose(found * tree.nodes["weight"][:-1, None], expected, atol=2e-3)
 
 
+@pytest.mark.parametrize("min_row_weight", [0, *FOREST.min_predicted_weight])
 @quick
 @given(st.integers(0, 999), st.integers(2, 11), st.sampled_from([0, 3, 50]))
-def test_the_soft_vote_is_the_twins(seed, n_classes, shrinkage):
+def test_the_soft_vote_is_the_twins(min_row_weight, seed, n_classes, shrinkage):
     bench = Bench(50, seed, n_classes)
     trees = tuple(
         bench.grow(seed + tree_index, fuzziness=0.4 * tree_index) for tree_index in range(2)
     )
     weights, shrinkages = np.ones(2, np.float32), np.array([shrinkage], np.float32)
-    votes = soft_vote(
-        EncodedBatch(Forest(trees), bench.features, n_classes, 0), weights, shrinkages
-    )[0]
-    expected = [twins.soft_vote(trees, bench.features, r, n_classes, shrinkage) for r in range(50)]
+    batch = EncodedBatch(Forest(trees), bench.features, n_classes, min_row_weight)
+    votes = soft_vote(batch, weights, shrinkages)[0]
+    expected = [
+        twins.soft_vote(trees, bench.features, row, n_classes, shrinkage, min_row_weight)
+        for row in range(50)
+    ]
     np.testing.assert_allclose(votes[:, :n_classes], expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("n_rows", [200, FOREST.size_range[1]])
+def test_a_fitted_forest_rounds_light_parts_as_the_twin_does(n_rows):
+    forest = FuzzyForestClassifier(3, random_state=0).fit(*lab_table(n_rows, 0, 3))
+    model, voting = forest.model_, forest.model_.output
+    features = model.encoder.encode(forest.read(lab_table(60, 1, 3)[0]))
+    batch = voting.batch_for(model.ensemble, features)
+    votes = soft_vote(batch, np.ones(3, np.float32), np.zeros(1, np.float32))[0, :, :3]
+    rounded, exact = (
+        [twins.soft_vote(model.ensemble.trees, features, row, 3, 0, least) for row in range(60)]
+        for least in (voting.min_row_weight, 0)
+    )
+    np.testing.assert_allclose(votes, rounded, atol=2e-4)
+    assert np.abs(votes - exact).max() > 0.01
 
 
 @pytest.mark.parametrize("min_row_weight", [0.05, 0.3])
