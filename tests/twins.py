@@ -123,6 +123,18 @@ def soft_vote(trees, features, row, n_classes, shrinkage, min_row_weight=0):
     )
 
 
+def contributions(tree, features, row, n_classes, shrinkage, min_row_weight):
+    """Features × classes: how far the splits on each feature move a row's vote."""
+    found = np.zeros((len(features.centre), n_classes))
+    for path, degree in paths(tree, features, row, min_row_weight):
+        votes = [
+            shrunk_shares(tree, path[: at + 1], n_classes, shrinkage) for at in range(len(path))
+        ]
+        for node, step in zip(path[:-1], np.diff(votes, axis=0), strict=True):
+            found[tree.splits["feature"][tree.nodes["split"][node]]] += degree * step
+    return found
+
+
 def gini_gain(second, labels, weights):
     """The fall in weighted Gini impurity when the rows marked `second` are set apart."""
 
