@@ -16,15 +16,28 @@ def sharpened(votes, exponent, doubts):
     return calibrated_proba(votes, exponent, doubts, prior_factors, 11)
 
 
-@pytest.mark.parametrize("exponent", [1, 2.1, 3, 4.5])
+@pytest.mark.parametrize("exponent", [1, 1.25, 2.1, 3, 4.5])
 def test_sharpening_is_a_power_that_doubt_lowers(exponent):
     doubts = np.linspace(0, 1, 9, dtype=np.float32)
     powers = PRIORS * (VOTES[:, :11].astype(float) / PRIORS) ** (
         1 + (exponent - 1) * (1 - doubts[:, None])
     )
     expected = powers / powers.sum(axis=1, keepdims=True)
-    tolerance = 1e-6 if exponent in (1, 3) else 0.01  # these give whole quarters at every doubt
-    np.testing.assert_allclose(sharpened(VOTES, exponent, doubts), expected, atol=tolerance)
+    # 1 and 3 give whole quarters at every doubt. The others are off by what the straight line of
+    # the next test costs, which on these votes is 0.0053 at most, on any processor.
+    tolerance = 1e-6 if exponent in (1, 3) else 0.006
+    np.testing.assert_allclose(sharpened(VOTES, exponent, doubts), expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("exponent", [1.25, *SHARPENINGS])
+def test_a_power_between_whole_quarters_is_on_the_straight_line_between_them(exponent):
+    doubts = np.linspace(0, 1, 9, dtype=np.float32)
+    power = 1 + (float(exponent) - 1) * (1 - doubts[:, None].astype(float))
+    shares = VOTES[:, :11] / VOTES.sum(axis=1, keepdims=True) * PRIORS ** (1 / power - 1)
+    quarters, along = np.divmod(4 * power, 1)
+    powers = (1 - along) * shares ** (quarters / 4) + along * shares ** ((quarters + 1) / 4)
+    expected = powers / powers.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(sharpened(VOTES, exponent, doubts), expected, rtol=0, atol=1e-6)
 
 
 def test_losses_are_brier_scores_and_the_least_is_chosen():

@@ -22,7 +22,16 @@ def test_scores_are_half_normal_scores_by_rank_and_half_clipped_z_scores(zeros):
     values = np.append(np.random.default_rng(0).lognormal(size=3000), np.zeros(zeros))
     centre, spread, encoder = scores_of(values)
     expected = stats.zscore(stats.norm.ppf((stats.rankdata(values) - 0.5) / len(values)))
-    expected = stats.zscore(expected + np.clip(stats.zscore(values), -4, 4))
+    blend = expected + np.clip(stats.zscore(values), -4, 4)
+    expected = stats.zscore(blend)
+    # A scale is straight between knots, so one segment cuts the corner where z is clipped at 4.
+    # Its values get the height of that corner above the chord as well, and no others do.
+    knots = encoder.scales.knots
+    z = (knots.value[0, : knots.used[0]] - values.mean()) / values.std()
+    low, high = z[z < 4].max(), z[z >= 4].min()
+    corner = [0, (4 - low) * (high - 4) / (high - low) / blend.std(), 0]
+    cut_off = np.interp(stats.zscore(values), [low, 4, high], corner)
+    np.testing.assert_array_less(np.abs(centre - expected), 0.07 + cut_off)
     assert np.abs(centre - expected).mean() < 0.03
     np.testing.assert_allclose(encoder.scales.in_units(0, centre), values, rtol=1e-3, atol=1e-5)
     assert not spread.any()
