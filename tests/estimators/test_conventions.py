@@ -33,7 +33,7 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    if not hasattr(estimator, "n_estimators"):
+    if not isinstance(estimator, FuzzyForestClassifier | FuzzyID3ForestClassifier):
         return {}
     return {"check_sample_weight_equivalence_on_dense_data": "rows are drawn at random"}
 
