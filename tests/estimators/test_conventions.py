@@ -35,7 +35,8 @@ ESTIMATORS = [
 def expected_failures(estimator):
     if not isinstance(estimator, FuzzyForestClassifier | FuzzyID3ForestClassifier):
         return {}
-    return {"check_sample_weight_equivalence_on_dense_data": "rows are drawn at random"}
+    checks = (f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse"))
+    return dict.fromkeys(checks, "rows are drawn at random")
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
