@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mistwood.arrays import Array
+from mistwood.arrays import Array, Indices
+from mistwood.cells.schema import Schema
+from mistwood.cells.trapezoids import expand
 from mistwood.constants import FOREST
 from mistwood.encoding.indicators import find_indicators
 from mistwood.encoding.scores.encoder import ScoreEncoder
@@ -18,6 +20,8 @@ from mistwood.kernels.simd import FEATURE_LANES
 from mistwood.learners.fuzzy_forest.heuristics import by_size
 from mistwood.model.groups import design_effect
 from mistwood.model.training import FitOptions, TrainingSet
+from mistwood.parsing.columns.words import spelling_cells
+from mistwood.parsing.notation.grammar import word_form
 from mistwood.threads import one_blas_thread
 from mistwood.trees.bagging import take_groups
 
@@ -40,8 +44,11 @@ def plan_features(
         training.cells, cells, schema.n_levels, indicators, options.seed, options.threads
     )
     n_features, numeric = len(encoder.n_levels), encoder.factors.feature
-    usual = _in_blocks(rng.permutation(np.setdiff1d(np.arange(n_features), encoder.flags)))
-    lanes = np.append(usual, _in_blocks(encoder.flags))
+    idle, doubtful = _redundant_spellings(schema)
+    for_one_kind = np.union1d(encoder.flags, doubtful)
+    usual = np.setdiff1d(np.arange(n_features), np.append(for_one_kind, idle))
+    usual = _in_blocks(rng.permutation(usual))
+    lanes = np.append(usual, _in_blocks(for_one_kind))
     blocks = len(usual) // FEATURE_LANES, len(lanes) // FEATURE_LANES
     if len(numeric) < 2 or not n_trees:
         bag_share = by_size(size, *FOREST.plain_bag_share)
@@ -63,6 +70,25 @@ def plan_features(
     lanes = np.append(lanes, n_features + np.arange(2 * count * FEATURE_LANES))
     plan = FeaturePlan(lanes, *blocks, seeds, share, bag_share)
     return replace(encoder, projections=join_projections(parts), plan=plan)
+
+
+def _redundant_spellings(schema: Schema) -> tuple[Indices, Indices]:
+    """Inputs of spellings that add nothing to the numbers, and those that only part overlaps.
+
+    Splits on numbers generalise better, so trees see none of the first, and one kind the second.
+    """
+    idle, doubtful = list[int](), list[int]()
+    for at, (words, owner) in enumerate(zip(schema.inputs, schema.owners, strict=True)):
+        if words.holds == "spellings" and not any(map(word_form, words.levels)):
+            corners, deviation = expand(spelling_cells(words, schema.inputs[owner]))
+            if np.isnan(corners).any() or len(np.unique(corners, axis=0)) < len(corners):
+                continue
+            low, high = corners[np.lexsort(corners.T[::-1])][:, [0, 3]].T
+            reach = np.maximum.accumulate(high)[:-1]
+            is_open = np.isinf(low[:-1]) | np.isinf(high[1:])  # `<5` leaves out 5
+            overlaps = deviation.any() or ((low[1:] < reach) | (low[1:] == reach) & ~is_open).any()
+            (doubtful if overlaps else idle).append(at)
+    return np.array(idle, np.int64), np.array(doubtful, np.int64)
 
 
 def _in_blocks(features: Array) -> Array:

@@ -123,7 +123,9 @@ class RampGrower:
             size = len(self._sample.row), int(features.n_levels.max())
             own.builder, own.workspace = Builder(*size), make_split_workspace(*size)
         builder: Builder = own.builder
-        layout = self._layout._replace(blocks=self._plan.blocks(tree_index))
+        blocks, many = self._plan.blocks(tree_index), self._layout.many_levels
+        many = many[np.isin(many // FEATURE_LANES, blocks)] if len(many) else many
+        layout = self._layout._replace(blocks=blocks, many_levels=many)
         rows = rows._replace(row=rows.row + self._first_row) if self._first_row else rows
         growth = self._growth[tree_index % N_KINDS]
         return builder.build(grow_ramp_tree, rows, features, layout, growth, own.workspace, seed)

@@ -155,7 +155,7 @@ def _find_unit(source: Source, column: Column, is_few: bool) -> str:
 def _is_numeric(source: Source, column: Column, is_few: bool) -> bool:
     """Whether numbers outweigh words, in cells or in spellings."""
     notation, texts = named_notation(source, column), source.non_numeric
-    foreign = {each.unit for each in notation.spellings} - {"", "%", *FLAGS * (not column.unit)}
+    foreign = {each.unit for each in notation.spellings} - {"", *FLAGS * (not column.unit)}
     foreign = {unit for unit in foreign if np.isnan(power_between(unit, column.unit))}
     is_word = (notation.form == Form.WORD.value) | notation.has_unit(*foreign)
     is_word |= is_few and is_reversed(notation.corners)
