@@ -37,7 +37,7 @@ class Schedule:
     clocks: Floats  # (n_trees,): a tree is regrown when its clock passes 1
     weights: Floats32  # (n_trees,), before recent errors are counted
     errors: Floats  # (n_trees,), on recent rows before they were learnt; only with a window
-    rows_since: int  # the encoder was fitted
+    rows_since: int  # that have come since the encoder was fitted
     history: Floats  # (n_batches, 2): rows, and their accuracy before they were learnt
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mistwood.arrays import Array
-from mistwood.cells.schema import Column, Schema
+from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.cells.table import Cells
 from mistwood.constants import FOREST
 from mistwood.model.groups import find_copies
@@ -54,7 +54,9 @@ def without_unused_levels(training: TrainingSet) -> TrainingSet:
     inputs = list(training.schema.inputs)
     counted = count_levels(training.schema, training.cells, np.ones(len(training)), least=0)
     for at, counts in counted.items():
-        levels = tuple(level for level, count in counts.items() if count)
+        always = A_NUMBER if inputs[at].holds == "words" else None
+        levels = tuple(level for level, count in counts.items() if count or level == always)
+        levels = levels or (A_NUMBER,) * (inputs[at].holds != "values")
         blank = replace(inputs[at], kind="numeric", levels=(), blank=True)
         inputs[at] = replace(inputs[at], levels=levels) if levels else blank
     return training.under(_with_inputs(training.schema, inputs))

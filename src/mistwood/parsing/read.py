@@ -1,6 +1,7 @@
 """From a table to its cells: learning the schema on the way, or following one."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 
 from mistwood.arrays import Floats
 from mistwood.cells.schema import DATE_STYLES, Column, Schema
-from mistwood.cells.table import CellEntries, Cells, ColumnCells, Mixtures, Trapezoids, join_entries
+from mistwood.cells.table import CellEntries, Cells, ColumnCells, Mixtures, Trapezoids
 from mistwood.errors import InputError, all_at_once, notify
 from mistwood.parsing.columns.companions import join_companions
 from mistwood.parsing.columns.dates import read_dates
@@ -157,12 +158,20 @@ def _finite(values: Floats, schema: Schema) -> Floats:
 
 
 def _gather(empty: CellEntries, by_column: dict[int, CellEntries]) -> CellEntries:
-    parts = [
-        entries._replace(column=np.broadcast_to(np.int64(at), len(entries.row)))
-        for at, entries in by_column.items()
-        if len(entries.row)
-    ]
-    return join_entries(parts) if parts else empty
+    """End to end. Most of the cost is in touching new memory, so threads share it."""
+    parts = [(at, entries) for at, entries in by_column.items() if len(entries.row)]
+    starts = list(accumulate((len(entries.row) for _, entries in parts), initial=0))
+    arrays: list[Any] = [*empty]
+    for at, array in enumerate(arrays):
+        arrays[at] = np.empty((starts[-1], *array.shape[1:]), array.dtype)
+
+    def copy(place: int) -> None:
+        at, entries = parts[place]
+        for target, part in zip(arrays, entries._replace(column=np.array(at)), strict=True):
+            target[starts[place] : starts[place + 1]] = part
+
+    map_columns(copy, range(len(parts)), starts[-1])
+    return type(empty)(*arrays)
 
 
 def _report_unknown(unknown: dict[str, ColumnCells], sources: Sources, policy: str) -> None:

@@ -15,7 +15,7 @@ from mistwood.voting.soft_vote import add_shares, negligible_weight
 
 
 class PathSteps(NamedTuple):
-    """Per depth of the present path: the feature tested there, and what taking its branch added."""
+    """Per depth of the path: the feature split on there, and what taking its branch added."""
 
     feature: Indices  # (depth + 1,)
     change: Floats32  # (depth + 1, n_padded_classes)

@@ -143,3 +143,12 @@ def test_an_ordinary_table_raises_no_notice():
     X = pl.DataFrame({"age": ["18-29", "30-44", "60+"] * 9, "mic": ["<=1", "2", ">2"] * 9})
     with warnings.catch_warnings(action="error"):
         assert build("fuzzy-forest").fit(X, [0, 1, 2] * 9).score(X, [0, 1, 2] * 9) == 1
+
+
+def test_a_window_forgets_a_word_and_can_learn_it_again():
+    X, y = incomes(900)
+    model = build("fuzzy-forest", incremental=True, window=100).fit(X[:100], y[:100])
+    is_number = np.isin(y, ["low", "high"])
+    model.partial_fit(X.filter(is_number), y[is_number])
+    assert "unknown" not in str(model.schema_)
+    assert model.partial_fit(X[:200], y[:200]).predict(LATER).tolist() == ANSWERS

@@ -13,14 +13,16 @@ from mistwood.parsing.notation.decimals import (
     BOTH,
     DOUBTFUL_COMMA,
     DOUBTFUL_POINT,
+    opens_with_points,
     settle_decimals,
     shown_decimal,
 )
-from mistwood.parsing.notation.grammar import Dialect, Form
+from mistwood.parsing.notation.grammar import Dialect, Form, word_form
 from mistwood.parsing.notation.parser import parse_notation
 
 # `007` is a code, and a whole number this long would be rounded as a float.
 _CODE = r"^(?:0\d+|[+-]?\d{17,})$"
+_MANY_ROWS = 20_000
 _SPACERS = "'’ \u00a0\u202f\u2009"
 _ADVICE = "say which mark is decimal with --decimal point or --decimal comma (decimal= in Python)"
 
@@ -76,10 +78,20 @@ def with_decimal_points(
     """
     frame = table.frame
     due = [c for c in frame if c.dtype == pl.String and not keeps_text(declared[c.name])]
+    has_point = pl.Float64 in frame.dtypes
+    if len(frame) > _MANY_ROWS:  # What opens as words, or as notation in points, stays as it is.
+        pointed = {
+            c.name for c in due if _is_pointed_notation(c) and not declared[c.name]["decimal"]
+        }
+        due = [c for c in due if c.name not in pointed and not _is_words(c.head(1000).drop_nulls())]
+        has_point |= bool(pointed)
     shown = dict(
         zip((c.name for c in due), map_columns(shown_decimal, due, len(frame)), strict=True)
     )
-    seen = {*proven, *shown.values(), *"." * (pl.Float64 in frame.dtypes)} & {".", ","}
+    seen = {*proven, *shown.values(), *"." * has_point} & {
+        ".",
+        ",",
+    }
     marks = settle_decimals(shown | {f"\0{mark}": mark for mark in seen}, has_point=False)
 
     def respell(column: pl.Series) -> pl.Series:
@@ -103,10 +115,27 @@ def with_decimal_points(
     return frame.with_columns(map_columns(respell, due, len(frame))), seen
 
 
+def _is_pointed_notation(column: pl.Series) -> bool:
+    return (
+        opens_with_points(column) and column.head(100).cast(pl.Float64, strict=False).count() < 10
+    )
+
+
+def _is_words(cells: pl.Series) -> bool:
+    return (
+        len(cells) > 0
+        and bool(cells.str.contains(r"^\pL{2}[^0-9]*$").all())
+        and not any(map(word_form, cells.unique()))
+    )
+
+
 def _respelled(column: pl.Series, mark: str, doubted: TableFile | None) -> pl.Series:
     """`doubted` is the table, if a number that needs the decimal mark is to be refused."""
     thousands = f"[{'.' if mark == ',' else ','}{_SPACERS}]"
-    if not doubted and not column.str.contains(f",[0-9]|[0-9]{thousands}[0-9]{{3}}").any():
+    has_marks = column.str.contains_any([*thousands[1:-1], ","]).any()
+    if not doubted and not (
+        has_marks and column.str.contains(f",[0-9]|[0-9]{thousands}[0-9]{{3}}").any()
+    ):
         return column
     texts = column.drop_nulls().unique(maintain_order=True)
     notation = parse_notation(texts, Dialect(mark or "."))

@@ -71,6 +71,11 @@ class UpdatePolicy:
     def update(
         self, model: ForestModel, state: IncrementalState, batch: Batch, options: FitOptions
     ) -> ForestModel:
+        """Regrow the trees whose clocks pass 1.
+
+        Fit everything again if a column has changed its kind, a class has grown by half, or the
+        rows have doubled since the encoder was fitted.
+        """
         new, n_unseen, cached = batch.new, state.cache.n_unseen, state.cache.take(object)
         retyped = batch.retyped is not None or any(
             a.blank != b.blank for a, b in zip(model.schema.inputs, new.schema.inputs, strict=True)
@@ -81,15 +86,15 @@ class UpdatePolicy:
         stats = self._score_before_update(
             model, old, batch._replace(new=new.under(schema)), options
         )
-        state, by_class = batch.added_to(state), _class_growth(batch)
+        state, class_growth = batch.added_to(state), _class_growth(batch)
         rows = state.rows.newest(self.window)
         state = replace(state, rows=rows)
-        if retyped or by_class >= 1 or old.rows_since + len(new) >= state.encoded_rows:
+        if retyped or class_growth >= 1 or old.rows_since + len(new) >= state.encoded_rows:
             return self._fit_again(model, state, options, stats)
-        seen = np.where(
+        tree_rows = np.where(
             self._short_trees(len(old.clocks), len(rows)), self._short_rows(), len(rows)
         )
-        clocks = old.clocks + np.maximum(len(new) / (FOREST.regrow_share * seen), by_class)
+        clocks = old.clocks + np.maximum(len(new) / (FOREST.regrow_share * tree_rows), class_growth)
         since = old.rows_since + len(new)
         schedule = Schedule(clocks % 1, old.weights, stats.errors, since, stats.history)
         state = replace(state, schedule=schedule)

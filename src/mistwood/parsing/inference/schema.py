@@ -15,7 +15,13 @@ from mistwood.parsing.columns.words import spelling_cells
 from mistwood.parsing.inference.column import infer_column, may_be_numeric
 from mistwood.parsing.inference.declarations import Declaration, Declarations, read_declarations
 from mistwood.parsing.inference.identifiers import are_row_numbers
-from mistwood.parsing.notation.decimals import has_fractions, settle_decimals, shown_decimal
+from mistwood.parsing.notation.decimals import (
+    BOTH,
+    has_fractions,
+    opens_with_points,
+    settle_decimals,
+    shown_decimal,
+)
 
 
 def infer_schema(
@@ -95,11 +101,13 @@ def _settle_decimals(sources: Sources, due: list[Declaration]) -> list[Declarati
     pairs = [(sources[declared.column.name], declared) for declared in due]
 
     def shown_by(pair: tuple[Source, Declaration]) -> str:
-        source, (column, kind, _) = pair
-        if column.decimal or not source.is_text or kind not in (None, "numeric") or column.dates:
+        source, declared = pair
+        if declared.column.decimal or not may_be_numeric(source, declared):
             return ""
-        is_levels = source.has_declared_levels and kind is None
-        return "" if is_levels else shown_decimal(source.series.cast(pl.String))
+        if opens_with_points(texts := source.series.cast(pl.String)):  # as they will be parsed
+            numerals = (each for own in source.notation.spellings for each in own.numerals)
+            return BOTH if any(each.decimal == "," for each in numerals) else "."
+        return shown_decimal(texts)
 
     shown = map_columns(shown_by, pairs, sources.frame.n_rows)
     has_point = any(has_fractions(source.numbers) for source, _ in pairs if not source.is_text)

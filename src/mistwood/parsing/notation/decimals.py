@@ -14,9 +14,18 @@ _MONEY, DOUBTFUL_COMMA, DOUBTFUL_POINT = "$1,234", "1,234", "1.234"
 BOTH = ".,"
 
 
+def opens_with_points(texts: pl.Series) -> bool:
+    """Whether the first cells show decimal points, and no comma in a number."""
+    return _shown_at_top(texts) - {DOUBTFUL_POINT, ""} == {"."}
+
+
+def _shown_at_top(texts: pl.Series) -> set[str]:
+    return set(map(_shown_by, texts.head(_SAMPLED).drop_nulls()))
+
+
 def shown_decimal(texts: pl.Series) -> str:
     """What a column of text shows of its decimal mark; "" if nothing."""
-    marks = set(map(_shown_by, texts.head(_SAMPLED).drop_nulls()))
+    marks = _shown_at_top(texts)
     marked = texts.filter(texts.str.contains(",[0-9]" if "." in marks else "[.,][0-9]"))
     is_sure = ~marked.str.contains(r"\b[1-9][0-9]{0,2}[.,][0-9]{3}\b")
     for chosen in (is_sure, ~is_sure, is_sure & marked.str.contains(r"\.[0-9]")):

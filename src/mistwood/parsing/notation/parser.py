@@ -3,6 +3,7 @@
 A text's template is the text with 1 for every digit. The grammar is asked once for each template.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ from mistwood.parsing.notation.grammar import (
     Spelling,
     read_spelling,
 )
+from mistwood.threads import spans
 
 SHORT = 500  # up to this many cells, starting a polars query costs more than running it
+_CELLS_AT_ONCE = 50_000  # stay in the processor's cache
 _TEMPLATE = bytes.maketrans(b"0123456789", b"1" * 10)
 _NO_NUMERAL = Numeral(0, 0, 1, "", False)
 
@@ -30,7 +33,7 @@ class Notation(NamedTuple):
     form: Array  # (n_texts,) int8, of Form
     corners: Floats  # (n_texts, 4); NaN where it has no number
     deviation: Floats  # (n_texts,)
-    spelling: Indices  # (n_texts,): places in `spellings`
+    spelling: Array  # (n_texts,) integers: places in `spellings`
     spellings: list[Spelling]
 
     def copy(self) -> "Notation":
@@ -49,10 +52,18 @@ class Notation(NamedTuple):
 
 def parse_notation(texts: list[str] | pl.Series, dialect: Dialect) -> Notation:
     """Read texts as numeric cells. One that is not in the notation gets the form `WORD`."""
-    is_long = isinstance(texts, pl.Series) and len(texts) > SHORT
-    split = _split_long(pl.Series(texts), dialect) if is_long else _split(list(texts), dialect)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return _meaning(*split)
+    if isinstance(texts, list) or len(texts) <= SHORT:
+        return _meaning(*_split(list(texts), dialect))
+    size, index = len(texts), dict[Spelling, int]()
+    whole = Notation(
+        np.empty(size, np.int8), np.empty((size, 4)), np.empty(size), np.empty(size, np.int32), []
+    )
+    for span in spans(size, _CELLS_AT_ONCE):
+        part = _meaning(*_split_long(texts[span], dialect))
+        places = np.array([index.setdefault(each, len(index)) for each in part.spellings])
+        whole.form[span], whole.corners[span], whole.deviation[span] = part[:3]
+        whole.spelling[span] = places[part.spelling]
+    return whole._replace(spellings=list(index))
 
 
 def _split(texts: list[str], dialect: Dialect) -> tuple[list[Spelling], Indices, list[Floats]]:
@@ -93,6 +104,7 @@ def _split_long(texts: pl.Series, dialect: Dialect) -> tuple[list[Spelling], Ind
     return spellings, codes, numbers
 
 
+@lru_cache(maxsize=2**14)
 def _shared_spelling(template: str, dialect: Dialect) -> Spelling:
     plain = template.translate(LOOKALIKES)
     if len(plain) != len(template) or sum(map(plain.count, "0123456789")) > template.count("1"):
@@ -100,6 +112,7 @@ def _shared_spelling(template: str, dialect: Dialect) -> Spelling:
     return read_spelling(plain, dialect)
 
 
+@np.errstate(over="ignore")
 def _cut_numbers(
     texts: pl.Series, numerals: list[Numeral], codes: Indices, is_own: Bools
 ) -> Floats:
@@ -115,6 +128,7 @@ def _cut_numbers(
     return numbers if (factor == 1).all() else numbers * factor[codes]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _meaning(spellings: list[Spelling], codes: Indices, numbers: list[Floats]) -> Notation:
     forms = {each.form for each in spellings}
     form = np.array([each.form for each in spellings], np.int8)[codes]

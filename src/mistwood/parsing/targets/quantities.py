@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from mistwood.cells.labels import Labels
@@ -24,7 +25,7 @@ def quantity_evidence(texts: list[str], n_rows: int) -> str:
         is_code = (
             notation.has_unit("")
             & (notation.form == Form.NUMBER)
-            & (notation.corners[:, 0] % 1 == 0)
+            & (np.floor(notation.corners[:, 0]) == notation.corners[:, 0])
         )
         if (notation.form >= Form.NUMBER).mean() > 0.9 > is_code.mean():
             return f"{len(texts):,} different numbers and limits in {n_rows:,} rows"

@@ -17,7 +17,7 @@ from mistwood.trees.multiway_routing import OUT_OF_CAPACITY
 class Trunk(NamedTuple):
     tree: Tree
     class_rows: Floats  # (n_nodes, n_classes), as far as the sample tells
-    split_on: list[tuple[int, ...]]  # the features tested above each node
+    split_on: list[tuple[int, ...]]  # the features split on above each node
 
 
 def cut_trunk(tree: Tree, scale: Array, max_rows: int, n_levels: Array) -> Trunk:
