@@ -153,3 +153,12 @@ def renumbering_rows(rows: Any) -> Iterator[None]:
     except CellError as error:
         first, *others = (cell._replace(row=int(rows[cell.row])) for cell in error.cells)
         raise CellError(*first, others, error.remedies) from None
+
+
+@contextmanager
+def without_remedies() -> Iterator[None]:
+    """For reading by a fitted model, whose declarations can no longer change."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(*error.cells[0], error.cells[1:]) from None

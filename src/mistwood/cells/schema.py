@@ -57,7 +57,7 @@ class Column:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a number in the source is this column's value as it stands."""
-        adjusted = self.missing or self.companions or self.unit == "%"
+        adjusted = self.missing or self.words or self.companions or self.unit == "%"
         return self.kind == "numeric" and self.style not in DATE_STYLES and not adjusted
 
     @property

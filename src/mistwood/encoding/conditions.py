@@ -36,7 +36,8 @@ class RuleCondition(NamedTuple):
 
     def text(self, column: Column, digits: int) -> str:
         if self.blank or self.name:
-            return f"{column.name} is {self.name or 'blank'}"
+            blank = "no number" if column.holds == "numbers" else "blank"  # it may be a word
+            return f"{column.name} is {self.name or blank}"
         if column.levels:
             chosen = self.holds(np.arange(len(column.levels), dtype=float))
             inverse = chosen.sum() > max(3, len(chosen) / 2) and not chosen.all()

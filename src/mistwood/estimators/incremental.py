@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from mistwood.arrays import Indices
 from mistwood.cells.table import Cells, select
-from mistwood.errors import InputError, InputNotice, renumbering_rows
+from mistwood.errors import InputError, InputNotice, renumbering_rows, without_remedies
 from mistwood.estimators.classifier import TableClassifier
 from mistwood.estimators.validation import check_parameters, read_weights
 from mistwood.model.deduplication import digest_ids, find_learnt_rows
@@ -152,7 +152,7 @@ class IncrementalClassifier(TableClassifier):
         self._check_names(X)
         labels = read_more_labels(y, self.classes_, classes)
         known, before = labels.classes, kept.schema
-        with using_threads(self._threads()):
+        with using_threads(self._threads()), without_remedies():
             schema, cells = read_extending_schema(X, before, self.columns)
         whole = (
             schema,

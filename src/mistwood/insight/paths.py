@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,9 @@ def subjects(model: ForestModel) -> list[Column]:
     """What a condition can be about: the inputs, and then the uncertainty of some of them."""
     inputs = model.schema.inputs
     named = (f"uncertainty of {inputs[at].name}" for at in model.encoder.derived.column)
-    return [*inputs, *map(Column, named)]
+    mixed = model.schema.owners[len(model.schema.columns) :]
+    marked = (replace(c, holds="numbers") if at in mixed else c for at, c in enumerate(inputs))
+    return [*marked, *map(Column, named)]
 
 
 def subject_values(model: ForestModel, cells: Cells) -> Array:

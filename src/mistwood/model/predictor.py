@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from mistwood.arrays import Array, Floats
 from mistwood.cells.table import Cells
+from mistwood.errors import without_remedies
 from mistwood.model.model import ForestModel
 from mistwood.parsing.read import read_cells
 from mistwood.threads import count_threads, using_threads
@@ -26,7 +27,7 @@ class Predictor:
 
     def read(self, X: Any) -> Cells:
         """The cells of a table that has the model's columns, in their order."""
-        with using_threads(self.threads):
+        with using_threads(self.threads), without_remedies():
             return read_cells(X, self.model.schema, self.unknown_levels)
 
     def predict_proba(self, cells: Cells) -> Floats:

@@ -15,7 +15,7 @@ from mistwood.cells.table import Cells
 from mistwood.errors import CellError, joined_errors, printable, with_remedies
 from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.inference.columns_file import columns_toml, declarations_of
-from mistwood.parsing.inference.declarations import declared_keys
+from mistwood.parsing.inference.declarations import by_name
 from mistwood.parsing.inference.suggestions import suggest_companions
 from mistwood.parsing.read import learn_cells
 
@@ -91,7 +91,10 @@ class Inspection:
         lines = [f"{self.n_rows:,} rows", ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
         if self.problems:
-            lines += ["", "A fit would refuse these cells. Above, they are read as advised here."]
+            lines += [
+                "",
+                "A fit would refuse these cells. Above, they are read as advised, or ignored.",
+            ]
             lines += self.problems.told(self._place, len(self.problems.cells)).split("\n")
         if self.suggestions:
             lines += ["", "These columns seem to belong together. To join them, declare:"]
@@ -135,14 +138,13 @@ def _read_regardless(X: Any, columns: Any) -> tuple[Any, CellError | None, Schem
                 schema, cells = learn_cells(X, columns)
             break
         except CellError as error:
-            shared = {key: value for key, value in (columns or {}).items() if key == "*"}
-            columns = shared | declared_keys(columns or {}, names)
+            columns = by_name(columns, names)
             if (settled := with_remedies(columns, error.remedies)) == columns:
                 bad = {cell.column for cell in error.cells}
-                error.remedies = {name: {"type": "ignore"} for name in bad}
+                error.remedies, ignored = {}, {name: {"type": "ignore"} for name in bad}
                 settled = {
                     n: keys for n, keys in columns.items() if bad.isdisjoint([n, *_named_in(keys)])
-                } | error.remedies
+                } | ignored
                 if settled == columns:
                     raise
             errors, columns = [*errors, error], settled
@@ -163,6 +165,8 @@ def _words_by_column(schema: Schema, cells: Cells) -> dict[int, list[str]]:
         codes = np.unique(cells.values[_is_word(cells, schema, at), at]).astype(int)
         named = words.levels if words.holds == "words" else [words.levels[code] for code in codes]
         found[owner] = [level for level in named if level != A_NUMBER]
+        if words.holds == "spellings":
+            found[owner].append(f"{len(words.levels)} spellings, each also a level")
     return found
 
 

@@ -135,7 +135,9 @@ def _read_inputs(
         name = column.name
         if column.holds != "values":
             return read_words(sources[name], column, columns[name], parts[name])
-        cells = join_companions(column, parts, sources) if column.companions else parts[name]
+        cells = (
+            join_companions(column, parts, sources, schema) if column.companions else parts[name]
+        )
         if name in with_words:
             return cells._replace(unknown=cells.unknown[:0])
         if column.kind == "numeric" and len(cells.unknown):
@@ -157,13 +159,15 @@ def _finite(values: Floats, schema: Schema) -> Floats:
     return values
 
 
+def _allocate(fields: Iterable[Any], size: int) -> list[Any]:
+    return [np.empty((size, *field.shape[1:]), field.dtype) for field in fields]
+
+
 def _gather(empty: CellEntries, by_column: dict[int, CellEntries]) -> CellEntries:
     """End to end. Most of the cost is in touching new memory, so threads share it."""
     parts = [(at, entries) for at, entries in by_column.items() if len(entries.row)]
     starts = list(accumulate((len(entries.row) for _, entries in parts), initial=0))
-    arrays: list[Any] = [*empty]
-    for at, array in enumerate(arrays):
-        arrays[at] = np.empty((starts[-1], *array.shape[1:]), array.dtype)
+    arrays = _allocate(empty, starts[-1])
 
     def copy(place: int) -> None:
         at, entries = parts[place]

@@ -202,3 +202,9 @@ def test_decompressed_size_is_limited(read, monkeypatch):
 def test_a_dash_is_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
     assert_frame_equal(read_table("-"), EXPECTED)
+
+
+def test_answers_of_several_choices_settle_no_decimal_mark(read):
+    assert read('q,n\n"1,2",0.5\n"1,2,3",1\n')["q"].to_list() == ["1,2", "1,2,3"]
+    with pytest.raises(InputError, match="'1,250' can be read in two ways"):
+        read('q,amount\n"1,2","1,250"\n')

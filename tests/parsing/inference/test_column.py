@@ -176,3 +176,72 @@ def test_a_target_of_many_numbers_and_limits_is_no_classes_unless_categorical():
     with pytest.raises(InputError, match=r"continuous.*categorical dtype"):
         mistwood.FuzzyID3Classifier().fit(X, y)
     assert len(mistwood.FuzzyID3Classifier().fit(X, y.cast(pl.Categorical)).classes_) == 61
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["59M", "500k", "1.2B"], [59e6, 5e5, 1.2e9]),
+        (["500", "53.5K"], [500, 53_500]),
+        (["1 year", "2 years", "3 Years"], [1, 2, 3]),
+        (["40 kg", "41 kg", "42 Kg"], [40, 41, 42]),
+        (["4.5/10", "7/10"], [4.5, 7]),
+        (["5.9 x10^9/L", "7 x10^9/L"], [5.9, 7]),
+    ],
+)
+def test_multiples_and_respelt_units_are_numbers(cells, numbers):
+    schema, found = read(cells)
+    assert found.values[:, 0].tolist() == numbers
+    assert read_cells([[cells[-1]]], schema).values[0, 0] == numbers[-1]
+
+
+@pytest.mark.parametrize("cells", [["1 mg/L", "2 mg/L", "5 Mg/L"], [*MANY, "4B"]])
+def test_a_slip_is_no_prefix_and_a_lone_letter_no_multiple(cells):
+    with pytest.raises(CellError, match=cells[-1]):
+        read(cells)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["E11.5", "E10", "E14.8"], ["1", "1,2", "1,2,3"], [f"{n % 7}-{n % 9}" for n in range(63)] * 2],
+)
+def test_codes_choices_and_scores_are_categorical(cells):
+    assert read(cells)[0].inputs[0].kind == "categorical"
+
+
+def test_flags_get_a_notice_that_says_how_they_were_read():
+    with pytest.warns(InputNotice, match=r"0\.5 U is <0\.5"):
+        read(["12", "30 U", "40 U"])
+
+
+def test_declared_words_and_markers_hold_in_any_spelling():
+    schema, cells = read([*MANY, "999", "unknown", "Unknown"], words=["999"], missing=["unknown"])
+    assert np.isnan(cells.values[-3:, 0]).all()
+    assert shown(schema, cells, 1)[-3:] == ["999", "missing", "missing"]
+    assert shown(schema, read_cells([[999.0]], schema), 1) == ["999"]
+
+
+@pytest.mark.parametrize(("error", "deviation"), [("50 mg", 0.05), ("10%", 0.2), ("0.5", 0.5)])
+def test_an_error_column_is_brought_to_its_value(error, deviation):
+    _, cells = learn_cells(pl.DataFrame({"x": ["2 g"], "e": [error]}), {"x": {"error": "e"}})
+    assert cells.trapezoids.deviation[0] == pytest.approx(deviation)
+
+
+def test_a_word_in_a_companion_is_settled_by_its_advice():
+    frame, bounds = (
+        pl.DataFrame({"lo": ["1", "unknown"], "hi": [5, 6]}),
+        {"low": "lo", "high": "hi"},
+    )
+    with pytest.raises(CellError) as caught:
+        learn_cells(frame, {"x": bounds})
+    assert len(learn_cells(frame, {"x": bounds} | caught.value.remedies)[1]) == 2
+
+
+def test_folds_keep_the_words_of_the_whole_table_and_a_fitted_model_advises_no_declaration():
+    X, y = pl.DataFrame({"x": [*MANY * 2, *(f"V{n}" for n in range(5))]}), np.arange(125) % 2
+    model = mistwood.FuzzyForestClassifier(5)
+    assert mistwood.evaluate(model, X, y).n_rows == 125
+    assert len(mistwood.compare([model, "tree"], X, y).ranks()) == 2
+    with pytest.raises(CellError) as caught:
+        model.fit(X, y).predict(pl.DataFrame({"x": ["7.2x"]}))
+    assert not caught.value.remedies

@@ -25,6 +25,7 @@ from mistwood.experiments.comparison.runner import score_contenders
 from mistwood.experiments.damage.degrade import degrade
 from mistwood.experiments.evaluation.folds import check_lengths, require_count
 from mistwood.experiments.flattening import preparation_for, table_reader
+from mistwood.parsing.inference.columns_file import with_found_words
 from mistwood.parsing.read import learn_cells
 from mistwood.parsing.targets.quantities import refuse_quantity
 from mistwood.parsing.targets.read import read_labels
@@ -87,7 +88,7 @@ def compare(
     for name, (table, labels) in tables.items():
         check_lengths(table, y=np.ravel(labels))
         refuse_quantity(labels, read_labels(labels))
-        learn_cells(table, declared[name])
+        declared[name] = with_found_words(declared[name], learn_cells(table, declared[name])[0])
     chosen = dict(conditions or damage_conditions(damage or {}))
     for condition in chosen.values():  # a bad share must not surface an hour into the run
         degrade([[0.0], [1.0]], [0, 1], **condition.damage)

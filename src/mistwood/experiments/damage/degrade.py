@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from mistwood.arrays import Array, Bools, Floats
-from mistwood.cells.schema import Column
+from mistwood.cells.schema import TITRE, Column
 from mistwood.cells.table import Cells
 from mistwood.errors import InputError
 from mistwood.experiments.damage.noise import BLURS, between, outlying
@@ -136,7 +136,8 @@ def _pick(n_rows: int, share: float, random: np.random.Generator) -> Bools:
 
 
 def _holds_measurements(column: Column) -> bool:
-    return column.kind == "numeric" and column.style == "number" and not column.companions
+    is_number = column.kind == "numeric" and column.style == "number"
+    return is_number and not column.companions and column.unit != TITRE
 
 
 def _trapezoids(cells: Cells, column: int) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from mistwood.arrays import Floats
-from mistwood.cells.schema import CURRENCIES, TITRE
+from mistwood.cells.schema import CURRENCIES
 
 
 def write_cells(trapezoids: Floats, unit: str) -> pl.Series:
@@ -13,22 +13,20 @@ def write_cells(trapezoids: Floats, unit: str) -> pl.Series:
     frame = pl.DataFrame(numbers, ["a", "b", "c", "d", "error"], orient="row").fill_nan(None)
     a, b, c, d, error = map(pl.col, frame.columns)
     after = unit if unit in ("", "%") else f" {unit}"
-    amount = unit + "{}" if unit in (*CURRENCIES, TITRE) else "{}" + after
+    amount = unit + "{}" if unit in CURRENCIES else "{}" + after
 
     def spell(pattern: str, *numbers: pl.Expr) -> pl.Expr:
         return pl.format(pattern, *(n.cast(pl.String).str.strip_suffix(".0") for n in numbers))
 
     # "5 ± 1%" would be a relative error, so a percentage has its sign twice.
-    with_error = f"{amount} ± {amount}" if unit in ("%", TITRE, *CURRENCIES) else "{} ± " + amount
+    with_error = f"{amount} ± {amount}" if unit in ("%", *CURRENCIES) else "{} ± " + amount
     return frame.select(
         pl.coalesce(
             pl.when(error > 0).then(spell(with_error, a, error)),
             pl.when(a == d).then(spell(amount, a)),
             pl.when(a.is_infinite()).then(spell("<" + amount, d)),
             pl.when(d.is_infinite()).then(spell(">" + amount, a)),
-            pl.when(a == b, c == d).then(
-                spell("1:{}-1:{}" if unit == TITRE else "[{}, {}]" + after, a, d)
-            ),
+            pl.when(a == b, c == d).then(spell("[{}, {}]" + after, a, d)),
             pl.when(b == c).then(spell("[{}, {}, {}]" + after, a, b, d)),
             spell("[{}, {}, {}, {}]" + after, a, b, c, d),
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
@@ -38,6 +39,7 @@ from mistwood.experiments.evaluation.outcomes import (
 from mistwood.experiments.evaluation.scorecard import Scorecard, score, with_repeats
 from mistwood.experiments.flattening import table_reader
 from mistwood.parsing.frames.frame import take_rows
+from mistwood.parsing.inference.columns_file import with_found_words
 from mistwood.parsing.read import learn_cells
 from mistwood.parsing.targets.matching import among_known
 from mistwood.parsing.targets.read import read_labels
@@ -109,6 +111,9 @@ def evaluate(
     reader = table_reader(model)
     columns = getattr(reader, "columns", None)
     table = read_if_table(X) if reader is None else learn_cells(X, columns)
+    if reader is not None and table is not None:
+        model = clone(model)
+        table_reader(model).set_params(columns=with_found_words(columns, table[0]))
     if batch_size is not None:
         times = None if time is None else read_times(X, time, columns)
         with _warnings_once(drop_notices=reader is not None):

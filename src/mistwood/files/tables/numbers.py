@@ -13,6 +13,7 @@ from mistwood.parsing.notation.decimals import (
     BOTH,
     DOUBTFUL_COMMA,
     DOUBTFUL_POINT,
+    LISTS,
     opens_with_points,
     settle_decimals,
     shown_decimal,
@@ -98,6 +99,10 @@ def with_decimal_points(
         own, mark = shown[column.name], declared[column.name].get("decimal") or marks[column.name]
         if mark not in ("", ".", ","):
             raise InputError(f"the decimal mark must be '.' or ',', not {mark!r}")
+        if own == LISTS:
+            return column
+        if own == DOUBTFUL_COMMA and separator == mark and not declared[column.name]["decimal"]:
+            mark = ""  # In such a file, `1,2` in another column may well be two choices.
         # Semicolons are what decimal-comma spreadsheets write, so there `1.234` is in doubt too.
         in_doubt = own in (BOTH, DOUBTFUL_COMMA) or (own == DOUBTFUL_POINT and separator == ";")
         respelled, keys = (

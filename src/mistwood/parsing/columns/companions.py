@@ -3,18 +3,20 @@
 import numpy as np
 
 from mistwood.arrays import Floats
-from mistwood.cells.schema import Column
+from mistwood.cells.schema import Column, Schema
 from mistwood.cells.table import ColumnCells
 from mistwood.cells.trapezoids import about, compact, expand, interval, is_reversed
+from mistwood.errors import all_at_once
 from mistwood.parsing.columns.numbers import outer_limits
 from mistwood.parsing.columns.source import Source, Sources
 from mistwood.parsing.notation.grammar import Form, word_form
+from mistwood.parsing.notation.units import power_between
 
 _QUALIFIERS = {
-    **dict.fromkeys(["<", "<=", "≤", "＜", "u", "lt", "le", "true", "yes"], "<"),
+    **dict.fromkeys(["<", "<=", "≤", "＜", "u", "uj", "lt", "le", "true", "yes"], "<"),
     **dict.fromkeys([">", ">=", "≥", "＞", "gt", "ge"], ">"),
     **dict.fromkeys(["~", "≈"], "~"),
-    **dict.fromkeys(["=", "==", "eq", "false", "no"], "="),
+    **dict.fromkeys(["=", "==", "eq", "false", "no", "j", "e", "h", "l", "*"], "="),
 }
 
 
@@ -26,7 +28,9 @@ def read_qualifier(text: str) -> str | None:
     return _QUALIFIERS.get(text.strip().strip("'").lower())
 
 
-def join_companions(column: Column, parts: dict[str, ColumnCells], sources: Sources) -> ColumnCells:
+def join_companions(
+    column: Column, parts: dict[str, ColumnCells], sources: Sources, schema: Schema
+) -> ColumnCells:
     """Build an input from `parts`: the cells of its numeric source columns, by name."""
     if column.bounds:
         corners, deviation = _from_bounds(column, parts, sources)
@@ -35,7 +39,12 @@ def join_companions(column: Column, parts: dict[str, ColumnCells], sources: Sour
     if column.qualifier is not None:
         _qualify(corners, deviation, sources[column.qualifier], column)
     if column.error:
-        _add_errors(corners, deviation, column, parts, sources)
+        units = {each.name: each.unit for each in schema.companions}
+        plus, minus = (
+            np.abs(_exact(name, parts, sources)) * _error_scale(units[name], column.unit, corners)
+            for name in (column.error[0], column.error[-1])
+        )
+        _add_errors(corners, deviation, column, plus, minus)
     n_rows = len(corners)
     joined = compact(np.empty(n_rows), np.arange(n_rows), corners, deviation)
     return joined._replace(unknown=parts.get(column.name, joined).unknown)
@@ -43,7 +52,8 @@ def join_companions(column: Column, parts: dict[str, ColumnCells], sources: Sour
 
 def _exact(name: str, parts: dict[str, ColumnCells], sources: Sources) -> Floats:
     rows = np.union1d(parts[name].trapezoids.row, parts[name].unknown)
-    sources[name].refuse(rows, "must be a plain number in a companion column.")
+    problem = "must be a plain number in a companion column."
+    all_at_once([sources[name].error(rows, problem, keep_as="missing")])
     return parts[name].values
 
 
@@ -100,15 +110,18 @@ def _qualify(corners: Floats, deviation: Floats, source: Source, column: Column)
     corners[roughly] = about(corners[roughly, 0])
 
 
+def _error_scale(unit: str, target: str, corners: Floats) -> Floats | float:
+    """A percentage of anything but percentages is relative to the value."""
+    if unit == "%" != target:
+        return np.abs(corners[:, 0])
+    return float(10.0 ** np.nan_to_num(power_between(unit, target)))
+
+
 def _add_errors(
-    corners: Floats,
-    deviation: Floats,
-    column: Column,
-    parts: dict[str, ColumnCells],
-    sources: Sources,
+    corners: Floats, deviation: Floats, column: Column, plus: Floats, minus: Floats
 ) -> None:
     """Overwrites `corners` or `deviation` for the plain numbers that have an error."""
-    plus, minus = (np.abs(_exact(column.error[end], parts, sources)) for end in (0, -1))
+
     plus, minus = np.where(np.isnan(plus), minus, plus), np.where(np.isnan(minus), plus, minus)
     rows = (corners[:, 0] == corners[:, 3]) & (deviation == 0) & ~np.isnan(plus)
     if column.error_is == "bound":

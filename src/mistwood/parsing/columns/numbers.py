@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mistwood.arrays import Bools, Floats
+from mistwood.arrays import Bools, Floats, Indices
 from mistwood.cells.schema import Column, Corners
 from mistwood.cells.table import ColumnCells
 from mistwood.cells.trapezoids import compact, interval, is_reversed
@@ -13,7 +13,7 @@ from mistwood.errors import all_at_once
 from mistwood.parsing.columns.source import Source
 from mistwood.parsing.notation.grammar import Form
 from mistwood.parsing.notation.parser import Notation
-from mistwood.parsing.notation.units import BELOW_FLAGS, FLAGS, power_between
+from mistwood.parsing.notation.units import BELOW_FLAGS, FLAGS, MULTIPLES, power_between
 
 INFINITE = "is infinite. Write a limit such as >1000, or leave the cell empty."
 _COMMA = 'may have a decimal comma or a thousands comma. Set "decimal" to "," or ".".'
@@ -41,10 +41,10 @@ def outer_limits(column: Column) -> tuple[float, float]:
 
 
 def plain_numbers(source: Source, column: Column) -> Floats:
-    """A copy of the source's plain numbers, without the column's missing markers."""
+    """A copy of the source's plain numbers, without the column's missing markers and words."""
     values = source.numbers.copy()
-    if column.missing:
-        values[np.isin(values, _as_numbers(column.missing))] = np.nan
+    if column.missing or column.words:
+        values[np.isin(values, _as_numbers(column.missing + column.words))] = np.nan
     return values
 
 
@@ -59,7 +59,13 @@ def named_notation(source: Source, column: Column) -> Notation:
     named = dict(_BOOLEANS) if column.style == "boolean" else {}
     named |= {name.casefold(): corners for name, corners in column.sets} | dict(column.sets)
     forms = dict.fromkeys(column.words, Form.WORD) | dict.fromkeys(column.missing, Form.MISSING)
+    forms = {marker.casefold(): Form.MISSING for marker in column.missing} | forms
     for at, text in enumerate(map(str.strip, source.non_numeric.distinct)):
+        text = (
+            text.casefold()
+            if forms.get(text.casefold()) == Form.MISSING and text not in forms
+            else text
+        )
         corners = _NOTHING if text in forms else named.get(text) or named.get(text.casefold())
         if corners is not None:
             notation.form[at], notation.deviation[at] = forms.get(text, Form.NAMED), 0
@@ -75,13 +81,21 @@ def flags_of(notation: Notation, column: Column) -> set[str]:
 def read_numbers(source: Source, column: Column) -> ColumnCells:
     """A cell that is no number of this column is blank, and is listed as unknown."""
     values, corners, deviation, is_word = checked_numbers(source, column)
+    unknown = word_rows(source, column, is_word)
     if not len(corners):
-        return ColumnCells(values)
+        return ColumnCells(values, unknown=unknown)
     codes, rows = source.non_numeric.codes, source.non_numeric.rows
     if len(codes) > len(corners) or (codes[1:] < codes[:-1]).any():
         corners, deviation = corners.take(codes, axis=0), deviation[codes]
-    unknown = source.non_numeric.rows_with(is_word)
     return compact(values, rows, corners, deviation)._replace(unknown=unknown)
+
+
+def word_rows(source: Source, column: Column, is_word: Bools) -> Indices:
+    """Those of the marked spellings, and of plain numbers that are declared words."""
+    rows = source.non_numeric.rows_with(is_word)
+    if not column.words:
+        return rows
+    return np.union1d(rows, np.flatnonzero(np.isin(source.numbers, _as_numbers(column.words))))
 
 
 def checked_numbers(source: Source, column: Column) -> tuple[Floats, Floats, Floats, Bools]:
@@ -90,16 +104,16 @@ def checked_numbers(source: Source, column: Column) -> tuple[Floats, Floats, Flo
     values = plain_numbers(source, column)
     errors = [source.error(np.flatnonzero(np.isinf(values)), INFINITE, keep_as="missing")]
     if column.unit == "%":
-        errors.append(
-            source.error(np.flatnonzero(np.abs(values) > 1), _BARE, {"type": "categorical"})
-        )
+        errors.append(source.error(np.flatnonzero(np.abs(values) > 1), _BARE, keep_as="words"))
     if not (texts := source.non_numeric):
         all_at_once(errors)
         return values, np.empty((0, 4)), np.empty(0), np.empty(0, bool)
     notation = named_notation(source, column)
     if not column.blank:
         for marked, problem, remedy in _doubts(notation, column):
-            errors.append(source.error(texts.rows_with(marked), problem, remedy))
+            errors.append(
+                source.error(texts.rows_with(marked), problem, remedy, "" if remedy else "words")
+            )
     all_at_once(errors)
     notation = _in_unit(notation, column)
     is_word = (notation.form == Form.WORD.value) | is_reversed(notation.corners)
@@ -128,7 +142,7 @@ def _doubts(notation: Notation, column: Column) -> list[tuple[Bools, str, dict[s
         (notation.where(parentheses) & is_number, _PARENTHESES, {"parentheses": "negative"}),
     ]
     if column.unit == "%":
-        doubts.append((beyond_fractions(notation), _BARE, {"type": "categorical"}))
+        doubts.append((beyond_fractions(notation), _BARE, {}))
     return doubts
 
 
@@ -138,16 +152,30 @@ def beyond_fractions(notation: Notation) -> Bools:
     return notation.has_unit("") & large
 
 
+def unit_powers(notation: Notation, column: Column) -> dict[str, float]:
+    """For each other unit, the power of ten that converts it, or NaN. A flag has 0."""
+    units = {each.unit for each in notation.spellings} - {"", column.unit}
+    powers = {unit: power_between(unit, column.unit) for unit in units}
+    if not column.unit:
+        multiples = units.intersection(MULTIPLES)
+        if (
+            len(multiples) > 1 or multiples & {"k", "K"} or column.highest >= 1e5
+        ):  # so `4B` is no code
+            powers |= {unit: MULTIPLES[unit] for unit in multiples}
+        powers |= dict.fromkeys(flags_of(notation, column), 0)
+        if "%" in units and -1 <= column.lowest <= column.highest <= 1:
+            powers["%"] = 0
+    return powers
+
+
 def _in_unit(notation: Notation, column: Column) -> Notation:
     """Convert other prefixes, read flags, and make a word of a number in any other unit."""
-    units = {each.unit for each in notation.spellings} - {"", column.unit}
-    if not column.unit and -1 <= column.lowest <= column.highest <= 1:
-        units.discard("%")
-    notation, flags = notation.copy() if units else notation, flags_of(notation, column)
-    for unit in units:
-        own, power = notation.has_unit(unit), power_between(unit, column.unit)
-        if unit in flags:
-            notation.corners[own & (unit in BELOW_FLAGS), :2] = -np.inf
+    powers, flags = unit_powers(notation, column), flags_of(notation, column)
+    notation = notation.copy() if powers else notation
+    for unit, power in powers.items():
+        own = notation.has_unit(unit)
+        if unit in flags.intersection(BELOW_FLAGS):
+            notation.corners[own, :2] = -np.inf
         elif math.isnan(power):
             notation.form[own] = Form.WORD
         else:  # 10.0**-3 is not exact, and 10.0**3 is

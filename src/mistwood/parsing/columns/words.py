@@ -97,8 +97,12 @@ def read_words(source: Source, words: Column, column: Column, numbers: ColumnCel
         values[is_number] = words.level_index.get(A_NUMBER, np.nan)
         for flag, rows in flagged_rows(source, column).items():
             values[rows] = words.level_index.get(flag, np.nan)
-    if source.is_text:
-        texts = source.texts if is_spelt else code_texts(source.series, numbers.unknown)
+    if source.is_text or len(numbers.unknown):
+        texts = (
+            source.texts
+            if is_spelt and source.is_text
+            else code_texts(source.series, numbers.unknown)
+        )
         names = list(map(tidy_spelling, texts.distinct))
         level = np.array([words.level_index.get(name, UNKNOWN) for name in names], np.int64)
         respelt = np.unique(texts.codes[~is_number[texts.rows] & (level < 0)[texts.codes]])

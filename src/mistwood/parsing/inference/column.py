@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 import polars as pl
@@ -24,15 +24,22 @@ from mistwood.parsing.columns.numbers import (
     named_notation,
     outer_limits,
     plain_numbers,
+    unit_powers,
+    word_rows,
 )
 from mistwood.parsing.columns.source import Source
 from mistwood.parsing.inference.declarations import Declaration
 from mistwood.parsing.inference.identifiers import are_id_texts, are_row_numbers
-from mistwood.parsing.inference.words import LETTERED_CODE, has_few_spellings, infer_words
-from mistwood.parsing.notation.decimals import has_fractions
+from mistwood.parsing.inference.words import (
+    LETTERED_CODE,
+    USUAL_CELLS,
+    has_few_spellings,
+    infer_words,
+)
+from mistwood.parsing.notation.decimals import has_fractions, is_list
 from mistwood.parsing.notation.grammar import MISSING_MARKS, Form
 from mistwood.parsing.notation.parser import SHORT, Notation, parse_notation
-from mistwood.parsing.notation.units import FLAGS, power_between, unprefixed
+from mistwood.parsing.notation.units import FLAGS, MULTIPLES, unprefixed
 from mistwood.parsing.sets import is_set
 
 _MAX_UNITS = 6  # more different words after the numbers are not units, but streets or codes
@@ -46,6 +53,8 @@ def may_be_numeric(source: Source, declared: Declaration) -> bool:
     if not source.is_text or source.has_declared_levels:
         return False
     texts = source.non_numeric
+    if any(map(is_list, islice(texts, SHORT))):
+        return False
     if len(texts) <= SHORT or 2 * len(texts.rows) < source.series.count():
         return True
     sample = parse_notation(texts.series.gather_every(len(texts) // 100), source.dialect)
@@ -142,7 +151,7 @@ def _find_unit(source: Source, column: Column, is_few: bool) -> str:
         has_bare = (np.abs(source.numbers) > 1).any() or beyond_fractions(notation).any()
         return "" if is_few and has_bare else "%"
     bases = {unprefixed(unit)[0] for unit in units.keys() - {""}}
-    if len(units) > 1 and units.keys() <= {"", *FLAGS, "k"}:
+    if len(units) > 1 and units.keys() <= {"", *FLAGS, *MULTIPLES}:
         return ""
     with_units = compress(source.non_numeric, notation.has_unit(*units.keys() - {""}))
     if len(bases) > 1 and (
@@ -155,10 +164,15 @@ def _find_unit(source: Source, column: Column, is_few: bool) -> str:
 def _is_numeric(source: Source, column: Column, is_few: bool) -> bool:
     """Whether numbers outweigh words, in cells or in spellings."""
     notation, texts = named_notation(source, column), source.non_numeric
-    foreign = {each.unit for each in notation.spellings} - {"", *FLAGS * (not column.unit)}
-    foreign = {unit for unit in foreign if np.isnan(power_between(unit, column.unit))}
+    foreign = [unit for unit, power in unit_powers(notation, column).items() if np.isnan(power)]
+    is_bare = notation.has_unit("").any() or not np.isnan(source.numbers).all()
+    is_reverse = is_reversed(notation.corners)
+    if not is_bare and notation.has_unit("E").any() and all(text[:1].isalpha() for text in texts):
+        return False  # as the codes `E11.5`
+    if not is_few and texts.counts()[is_reverse].sum() >= max(USUAL_CELLS, len(texts.rows) / 10):
+        return False  # as the scores `3-1`
     is_word = (notation.form == Form.WORD.value) | notation.has_unit(*foreign)
-    is_word |= is_few and is_reversed(notation.corners)
+    is_word |= is_few and is_reverse
     if not is_word.any() and not is_few:
         return True
     if is_word.any() and _has_sets_of_codes(source):
@@ -192,7 +206,7 @@ def _numeric(source: Source, column: Column, is_few: bool, is_declared: bool) ->
             {"type": "numeric"},
         )
     column = widen_range(column, values, corners)
-    rows = source.non_numeric.rows_with(is_word)
+    rows = word_rows(source, column, is_word)
     words = infer_words(source, column, rows, is_few)
     if column.lowest == np.inf:
         source.refuse(

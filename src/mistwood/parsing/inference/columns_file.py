@@ -1,10 +1,15 @@
 """A schema as declarations again, and declarations as a TOML file."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from mistwood.cells.schema import Schema
-from mistwood.parsing.inference.declarations import declared_keys
+from mistwood.errors import with_remedies
+from mistwood.parsing.columns.words import spelling_cells
+from mistwood.parsing.inference.declarations import by_name, declared_keys
 from mistwood.toml import toml_lines
 
 Declared = dict[str, dict[str, Any]]
@@ -43,3 +48,17 @@ def columns_toml(declared: Declared, suggestions: Declared) -> str:
             lines = [line for line in lines if line not in toml_lines({qualifier: _CATEGORICAL})]
         lines += [f"# {line}" for line in toml_lines({name: keys})]
     return "\n".join(lines)
+
+
+def with_found_words(columns: Mapping[Any, Any] | None, schema: Schema) -> Any:
+    """Declarations under which no part of a table takes the whole table's words for typos."""
+    found = {}
+    for words, owner in zip(schema.inputs, schema.owners, strict=True):
+        if words.holds == "values":
+            continue
+        column, levels = schema.inputs[owner], words.levels
+        if words.holds == "spellings":
+            levels = tuple(compress(levels, np.isnan(spelling_cells(words, column).values)))
+        if with_digits := [level for level in levels if any(map(str.isdigit, level))]:
+            found[column.name] = {"words": with_digits}
+    return with_remedies(by_name(columns, schema.names), found) if found else columns

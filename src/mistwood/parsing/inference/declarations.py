@@ -82,6 +82,12 @@ def declared_keys(columns: Mapping[Any, Any], names: tuple[str, ...]) -> dict[st
     return options
 
 
+def by_name(columns: Mapping[Any, Any] | None, names: tuple[str, ...]) -> dict[str, Any]:
+    """The same declarations, with names for positions."""
+    shared = {key: value for key, value in (columns or {}).items() if key == "*"}
+    return shared | declared_keys(columns or {}, names)
+
+
 def typed_columns(columns: Mapping[Any, Any] | None, names: tuple[str, ...]) -> set[str]:
     """The columns whose type the user has settled."""
     return {name for name, own in declared_keys(columns or {}, names).items() if _type(name, own)}

@@ -10,6 +10,7 @@ import polars as pl
 
 from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.errors import InputError, notify
+from mistwood.parsing.columns.numbers import flags_of
 from mistwood.parsing.columns.source import Source, Sources, map_columns
 from mistwood.parsing.columns.words import spelling_cells
 from mistwood.parsing.inference.column import infer_column, may_be_numeric
@@ -22,6 +23,7 @@ from mistwood.parsing.notation.decimals import (
     settle_decimals,
     shown_decimal,
 )
+from mistwood.parsing.notation.units import FLAGS, power_between
 
 
 def infer_schema(
@@ -46,6 +48,8 @@ def infer_schema(
     words = [each for name in names if name not in serving for each in found.get(name, [])[1:]]
     inputs = {name: column for name, column in read.items() if name not in serving}
     inputs |= {c.name: _bounded(c, read) for c in joined if c.bounds}
+    for column in inputs.values():
+        _check_error_units(column, read)
     report_ids(ids, len(inputs))
     at = sources.positions
     columns_in_order = sorted(
@@ -76,6 +80,17 @@ def infer_columns(
     if guessed:
         notify(f"Read commas as decimal marks in {', '.join(guessed)}.")
     report_words([own for own in found if len(own) > 1])
+    flagged = [
+        repr(own[0].name)
+        for own, (source, _) in zip(found, pairs, strict=True)
+        if own
+        and own[0].kind == "numeric"
+        and own[0].style == "number"
+        and flags_of(source.notation, own[0])
+    ]
+    if flagged:
+        reading = "0.5 U is <0.5, and 3.4 J is 3.4 with the word J"
+        notify(f"Read laboratory flags in {', '.join(flagged)}: {reading}.")
     return {declared.column.name: own for declared, own in zip(due, found, strict=True)}
 
 
@@ -83,7 +98,7 @@ def report_words(mixed: list[list[Column]]) -> None:
     """One notice for all the words that stand among numbers."""
     listed = []
     for column, words in mixed:
-        named = [level for level in words.levels if level != A_NUMBER]
+        named = [level for level in words.levels if level not in (A_NUMBER, *FLAGS)]
         if words.holds == "spellings":
             named = list(compress(words.levels, np.isnan(spelling_cells(words, column).values)))
         if named := [repr(word) for word in named if word not in column.words]:
@@ -139,6 +154,18 @@ def _plain_columns(
             column = Column(name, blank=low > high, lowest=low, highest=high, decimal=decimal)
             found[name] = [] if is_id else [column]
     return found
+
+
+def _check_error_units(column: Column, read: dict[str, Column]) -> None:
+    for name in column.error:
+        if (
+            (unit := read[name].unit) not in ("", "%")
+            and column.unit
+            and np.isnan(power_between(unit, column.unit))
+        ):
+            raise InputError(
+                f"{column.name!r} is in {column.unit}, but its error {name!r} is in {unit}."
+            )
 
 
 def _bounded(declared: Column, read: dict[str, Column]) -> Column:

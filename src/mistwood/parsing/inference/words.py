@@ -75,7 +75,11 @@ def _number_shapes(source: Source, column: Column, rows: Indices) -> set[str]:
         return set()
     numbers = source.non_numeric.rows_with(source.notation.form >= Form.NUMBER.value)
     texts = code_texts(source.series, np.intersect1d(rows, numbers)).distinct
-    return {shape_of(text) for text in texts if column.unit or not LETTERED_CODE.fullmatch(text)}
+    return {
+        shape_of(text)
+        for text in texts
+        if not re.search("/[0-9]+$", text) and (column.unit or not LETTERED_CODE.fullmatch(text))
+    }
 
 
 def _with_spellings(source: Source, column: Column, words: Column) -> Column:

@@ -1,5 +1,6 @@
 """Finding out from the cells whether a comma is a decimal mark."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,7 +12,12 @@ from mistwood.parsing.notation.grammar import LOOKALIKES, Dialect, Form, read_sp
 _SAMPLED = 100
 # What a cell can show besides "." and ",", the surest first.
 _MONEY, DOUBTFUL_COMMA, DOUBTFUL_POINT = "$1,234", "1,234", "1.234"
-BOTH = ".,"
+BOTH, LISTS = ".,", "1,2,3"
+
+
+def is_list(text: str) -> bool:
+    """`1,2,3`, beside which `1,2` is two choices and no number."""
+    return text.count(",") > 1 and re.fullmatch("[0-9]{1,2}(,[0-9]{1,2})+", text) is not None
 
 
 def opens_with_points(texts: pl.Series) -> bool:
@@ -30,6 +36,8 @@ def shown_decimal(texts: pl.Series) -> str:
     is_sure = ~marked.str.contains(r"\b[1-9][0-9]{0,2}[.,][0-9]{3}\b")
     for chosen in (is_sure, ~is_sure, is_sure & marked.str.contains(r"\.[0-9]")):
         marks |= set(map(_shown_by, marked.filter(chosen).head(_SAMPLED)))
+    if LISTS in marks:
+        return LISTS
     if marks >= {".", ","}:
         return BOTH
     return next((m for m in (".", ",", _MONEY, DOUBTFUL_COMMA, DOUBTFUL_POINT) if m in marks), "")
@@ -38,6 +46,8 @@ def shown_decimal(texts: pl.Series) -> str:
 def _shown_by(text: str) -> str:
     if "." not in text and "," not in text and "(" not in text:
         return ""
+    if is_list(text):
+        return LISTS
     text = text.translate(LOOKALIKES)
     point, comma = (read_spelling(text, Dialect(mark)) for mark in ".,")
     if point.form != comma.form:
@@ -61,7 +71,7 @@ def settle_decimals(shown: Mapping[str, str], has_point: bool) -> dict[str, str]
     has_comma, shows_point = "," in shown.values(), "." in shown.values()
     table = "." if (has_point or shows_point) and not has_comma else ""
     marks = {
-        **{".": ".", ",": ",", "": table, _MONEY: ".", BOTH: ""},
+        **{".": ".", ",": ",", "": table, _MONEY: ".", BOTH: "", LISTS: ""},
         DOUBTFUL_COMMA: "," if has_comma and not shows_point else table,
         DOUBTFUL_POINT: "." if has_point or shows_point else "," if has_comma else "",
     }

@@ -64,7 +64,7 @@ _GROUPED = r"[1-9][0-9]{{0,2}}(?:[{0}'\x20][0-9]{{3}})+(?:[{1}][0-9]+)?"
 _THOUSANDS = {decimal: _GROUPED.format(other, decimal) for decimal, other in (".,", ",.")}
 _COMMA = rf"[0-9]*,[0-9]+{_EXPONENT}"
 _LETTER = r"(?:[^\W\d_¹²³⁰-⁹]|[%‰°℃℉€£¥$])"
-_UNIT_WORD = rf"(?:{_LETTER}|/[0-9]*+(?={_LETTER}))(?:{_LETTER}|[/^][0-9]*+|[.·*⁻¹²³])*[1-4]?"
+_UNIT_WORD = rf"(?:[x×]1[01]|{_LETTER}|/[0-9]*+)(?:{_LETTER}|[/^][0-9]*+|[.·*⁻¹²³⁶⁹])*[1-4]?"
 _MULTIPLES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "bn": 1e9, "B": 1e9}  # of money
 _ORDINALS = ("st", "nd", "rd", "th")
 _MAX_LENGTH = 200

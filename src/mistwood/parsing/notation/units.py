@@ -5,9 +5,10 @@ import re
 from functools import lru_cache
 
 BELOW_FLAGS = ("U", "UJ")  # not detected at this limit
-FLAGS = (*BELOW_FLAGS, "J", "E", "H", "L", "B", "M", "*")
+FLAGS = (*BELOW_FLAGS, "J", "E", "H", "L", "*")
+MULTIPLES = {"k": 3, "K": 3, "M": 6, "B": 9}  # as powers of ten
 
-_POWERS = dict(zip("fpnµumcdhkMG", (-15, -12, -9, -6, -6, -3, -2, -1, 2, 3, 6, 9), strict=True))
+_POWERS = dict(zip("fpnµumcdhkKMG", (-15, -12, -9, -6, -6, -3, -2, -1, 2, 3, 3, 6, 9), strict=True))
 _BASES = "mol|Hz|Pa|bar|Eq|Bq|Gy|Sv|IU|cal|Wh|[gmsLlMUVAWJNSBΩ]"
 _PREFIXED = re.compile(f"(mc|[{''.join(_POWERS)}]?)({_BASES})([23²³]?)")
 
@@ -22,11 +23,14 @@ def unprefixed(unit: str) -> tuple[str, int]:
             times = {"": 1, "2": 2, "²": 2}.get(exponent, 3)
             power += _POWERS.get(prefix, 0) * times * (-1 if place else 1)
             part = f"{'L' if base == 'l' else base}^{times}"
+        elif len(part) > 2:  # `Year` and `years` are one
+            part = part.lower().removesuffix("s")
         parts.append(part)
-    return ("", 3) if unit == "k" else ("/".join(parts), power)
+    return "/".join(parts), power
 
 
 def power_between(unit: str, target: str) -> float:
     """The power of ten that turns a number in `unit` into one in `target`, or NaN."""
     (base, power), (target_base, target_power) = unprefixed(unit), unprefixed(target)
-    return power - target_power if base == target_base else math.nan
+    is_slip = power != target_power and unit.lower() == target.lower()  # as `Mg/L` for `mg/L`
+    return power - target_power if base == target_base and not is_slip else math.nan
