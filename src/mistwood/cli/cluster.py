@@ -1,11 +1,9 @@
 """What `--scheduler` does to a command. Each file that DATA matches is one partition."""
 
-import glob
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -39,16 +37,21 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
 
 
 def matching_files(data: str, scheduler: str | None) -> list[str]:
-    """With a scheduler, DATA may be a pattern. Paths are absolute, for the sake of workers."""
-    is_pattern = not Path(data).exists() and glob.escape(data) != data
+    """The files of a folder or pattern. Paths are absolute, for the sake of workers."""
+    from mistwood.files.tables.parquet.folder import is_pattern, matches, partitions
+
+    if parts := partitions(data):
+        return [*parts]
     if scheduler is None:
-        if is_pattern:
-            raise InputError(f"{data}: no such file; a pattern needs --scheduler, such as local")
+        if is_pattern(data):
+            raise InputError(
+                f"{data}: no such file; a pattern needs --scheduler, such as local, "
+                "unless its files are Parquet"
+            )
         return [data]
     if data == "-":
         raise InputError("workers cannot read standard input; with --scheduler, name files")
-    found = glob.glob(data, recursive=True) if is_pattern else [data]  # noqa: PTH207
-    files = sorted(str(path.absolute()) for path in map(Path, found) if path.is_file())
+    files = sorted(str(path.absolute()) for path in matches(data) if path.is_file())
     if not files:
         raise InputError(f"{data}: no file matches")
     return files

@@ -21,7 +21,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A CSV, TSV, Excel, Parquet, ARFF or KEEL file, or - for standard input.",
+        help="A CSV, TSV, Excel, Parquet, ARFF or KEEL file, a folder or pattern of Parquet "
+        "files, or - for standard input.",
     ),
 ]
 Target = Annotated[
@@ -42,6 +43,9 @@ class Reading(NamedTuple):
     decimal: Annotated[DecimalMark | None, Option(help="The file's decimal mark.")] = None
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="A workbook's sheet, by name or position from 1.")
+    ] = None
+    header: Annotated[
+        str | None, Option(metavar="LINE", help="The header's line or row, from 1, or none.")
     ] = None
 
 

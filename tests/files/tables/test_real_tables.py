@@ -60,15 +60,28 @@ def test_every_file_is_read_or_refused_with_its_line():
         if path.name == "Inexpert-57.dat":
             with pytest.raises(InputError, match=r"line \d+: a second attribute"):
                 read_table(path)
-        elif path.name == "staph_ast_sesititre.csv":  # it has no header
-            with pytest.raises(InputError, match="line 1: "):
-                read_table(path)
         elif re.search(rb"(?im)^\s*@attribute.*\Wrelational", path.read_bytes()):
             with pytest.raises(InputError, match=r"line \d+.*relational attributes"):
                 read_table(path)
         else:
             height = read_table(path).height
             assert height == (rows or height) > 0, path
+
+
+@pytest.mark.filterwarnings("ignore::mistwood.errors.InputNotice")
+@pytest.mark.parametrize(
+    ("name", "sheet", "shape", "corner"),
+    [
+        ("deaths.xlsx", "arts", (10, 6), ("Name", "David Bowie")),
+        ("deaths.xlsx", "other", (10, 6), ("Name", "Vera Rubin")),
+        ("steak-risk-survey.csv", None, (550, 15), ("RespondentID", 3237565956)),
+        ("staph_ast_sesititre.csv", None, (27, 88), ("x0", 1)),
+        ("arsenic-survey.csv", None, (3534, 34), ("SAMPLE_ID", "S98_00701")),
+    ],
+)
+def test_exports_give_the_table_that_a_person_sees(name, sheet, shape, corner):
+    frame = read_table(DATA / "real/exports" / name, sheet=sheet)
+    assert (frame.shape, (frame.columns[0], frame[0, 0])) == (shape, corner)
 
 
 def test_keel_types():

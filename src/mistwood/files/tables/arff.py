@@ -1,5 +1,7 @@
 """The ARFF reader. The body is cut into tokens once, and each column gathers its own."""
 
+import re
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,15 @@ from mistwood.arrays import Bools, Floats, Indices
 from mistwood.files.tables.arff_header import TOKEN, Attribute, read_header, unquote
 from mistwood.files.tables.numbers import as_numbers
 from mistwood.files.tables.table_file import LineError, TableFile, check_cell_count, refuse_cells
+
+# What a date has where its pattern is silent: the fields that would say, and the one to add.
+_DATE_DEFAULTS = [
+    ("Yy", "%Y", 1970),
+    ("mbBj", "%m", 1),
+    ("dj", "%d", 1),
+    ("HI", "%H", 0),
+    ("M", "%M", 0),
+]
 
 
 class _Rows(NamedTuple):
@@ -121,10 +132,30 @@ def _typed(attribute: Attribute, text: pl.Series) -> tuple[pl.Series, str]:
     if attribute.date_format:
         problem = f"is not a date of the declared form ({attribute.date_format})"
         try:
-            dates = text.str.to_datetime(attribute.date_format, time_unit="us", strict=False)
+            return _dates(text, attribute.date_format), problem
         except pl.exceptions.PolarsError:
             return text.clear(len(text)).cast(attribute.dtype), problem
-        return dates.dt.replace_time_zone(None), problem
     if attribute.dtype == pl.Float64:
         return as_numbers(text), "is not a number"
     return text.cast(attribute.dtype, strict=False), "is not among the levels in the header"
+
+
+def _dates(text: pl.Series, pattern: str) -> pl.Series:
+    """As Java reads them. A year of two digits is within 80 years before now and 20 after."""
+    fields = set(re.findall("%(.)", pattern))
+    added = {field: value for own, field, value in _DATE_DEFAULTS if fields.isdisjoint(own)}
+    half_day = {"%p": "AM"} if "I" in fields and "p" not in fields else {}
+    for field, value in (added | half_day).items():
+        text, pattern = text + f"|{value}", f"{pattern}|{field}"
+
+    def parse(pattern: str) -> pl.Series:
+        dates = text.str.to_datetime(pattern, time_unit="us", strict=False)
+        return dates.dt.replace_time_zone(None)
+
+    dates = parse(pattern)
+    if "y" not in fields:
+        return dates
+    now = datetime.now()
+    dates = dates.dt.offset_by("-100y").zip_with(dates.dt.offset_by("-20y") >= now, dates)
+    dates = dates.dt.offset_by("100y").zip_with(dates.dt.offset_by("80y") < now, dates)
+    return dates.zip_with(dates.is_not_null(), parse(pattern.replace("%y", "%Y")))

@@ -1,49 +1,95 @@
 """The workbook reader. A sheet becomes text, so that it is read by the rules of a CSV file."""
 
+import datetime as dt
 import io
-import zipfile
+from collections.abc import Iterable
 from functools import partial
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
-import fastexcel
 import polars as pl
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from mistwood.errors import InputError, notify
+from mistwood.files.tables.delimited.layout import find_layout
+from mistwood.files.tables.delimited.notes import notes_size
 from mistwood.files.tables.delimited.reader import read_delimited
+from mistwood.files.tables.excel_xml import Merge, count_unsaved_formulas, ods_merges
 from mistwood.files.tables.source import check_unpacked_size
-from mistwood.files.tables.table_file import ReadOptions, TableFile
+from mistwood.files.tables.table_file import ReadOptions, TableFile, check_cell_count
 
 _ZIP = b"PK\x03\x04"
 WORKBOOK_SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")
+# How calamine gives a duration of a day or more in an .ods file.
+_ODS_DURATION = r"^PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S$"
 
 
 def read_excel(content: bytes, name: str, options: ReadOptions) -> TableFile:
     """Read one sheet. The table's lines are the sheet's row numbers."""
-    sheet, decimal = options.sheet, options.decimal
     try:
-        if content.startswith(_ZIP):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                check_unpacked_size(sum(member.file_size for member in archive.infolist()))
-        book = fastexcel.read_excel(content)
-        chosen = _first_filled(book, name) if sheet is None else _named(book.sheet_names, sheet)
-        cells = _cells(book, chosen, decimal)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        sheet, merges, n_unsaved = _load(content, name, options.sheet)
+    except (CalamineError, BadZipFile, ParseError, KeyError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"it is not a readable workbook ({cause}); save it as CSV") from error
-    if cells.is_empty():
-        raise InputError(f"the sheet {chosen!r} is empty; --sheet picks another")
-    text = cells.write_csv(include_header=False, separator="\t")
-    return read_delimited(text.encode(), name, options._replace(separator="\t"))
+    if sheet.start is None:
+        raise InputError(f"the sheet {sheet.name!r} is empty; --sheet picks another")
+    check_cell_count(sheet.height * sheet.width)
+    rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
+    columns: list[list[Any]] = [list(column) for column in zip(*rows, strict=True)]
+    if n_blank := n_unsaved + sum(list(map(type, cells)).count(CellError) for cells in columns):
+        notify(f"{name}: formulas with an error or no saved value are read as blank: {n_blank:,}")
+    top, left = sheet.start
+    merges = [((a - top, b - left), (c - top, d - left)) for (a, b), (c, d) in merges]
+    # Spread sideways, a title or a note would look like a row, so the table is found first.
+    _fill(columns, [(first, (last[0], first[1])) for first, last in merges])
+    text = _text(columns, top, options.decimal)
+    layout = find_layout(text, options._replace(separator="\t"))
+    if wide := [(first, last) for first, last in merges if last[1] > first[1]]:
+        end = text.count(b"\n", 0, len(text) - notes_size(text, layout))
+        _fill(columns, [m for m in wide if layout.last_heading_line <= m[0][0] + top < end])
+        text = _text(columns, top, options.decimal)
+    return read_delimited(text, name, options, layout)
 
 
-def _first_filled(book: fastexcel.ExcelReader, name: str) -> str:
-    top = partial(book.load_sheet, header_row=None, n_rows=1, dtypes="string")
-    sheets = map(top, book.sheet_names)
-    filled = sorted((s for s in sheets if s.width), key=lambda s: s.visible != "visible")
-    if not filled:
+def _load(
+    content: bytes, name: str, wanted: str | int | None
+) -> tuple[CalamineSheet, list[Merge], int]:
+    """The sheet, its merged cells, and how many of its formulas have no saved value."""
+    archive = ZipFile(io.BytesIO(content)) if content.startswith(_ZIP) else None
+    check_unpacked_size(sum(member.file_size for member in archive.infolist()) if archive else 0)
+    is_ods = archive is not None and "content.xml" in archive.namelist()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+    if wanted is None:
+        sheet = _first_filled(map(load, _worksheets(book)), name)
+    else:
+        sheet = load(_named(book.sheet_names, wanted))
+    if archive and is_ods:
+        return sheet, ods_merges(archive, sheet.name), 0
+    n_unsaved = count_unsaved_formulas(archive, sheet.name) if archive else 0
+    return sheet, sheet.merged_cell_ranges, n_unsaved
+
+
+def _worksheets(book: CalamineWorkbook) -> list[str]:
+    """Their titles, with the visible ones first."""
+    sheets = (each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet)
+    return [s.name for s in sorted(sheets, key=lambda s: s.visible != SheetVisibleEnum.Visible)]
+
+
+def _first_filled(sheets: Iterable[CalamineSheet], name: str) -> CalamineSheet:
+    filled = (sheet for sheet in sheets if sheet.start is not None)
+    if (first := next(filled, None)) is None:
         raise InputError("every sheet is empty")
-    first, *others = (sheet.name for sheet in filled)
-    if others:
-        notify(f"{name}: read the sheet {first!r}; --sheet picks another: {_listed(others)}")
+    if others := [sheet.name for sheet in filled]:
+        notify(f"{name}: read the sheet {first.name!r}; --sheet picks another: {_listed(others)}")
     return first
 
 
@@ -60,17 +106,37 @@ def _listed(titles: list[str]) -> str:
     return ", ".join(map(repr, titles))
 
 
-def _cells(book: fastexcel.ExcelReader, title: str, decimal: str | None) -> pl.DataFrame:
-    texts = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    numbers = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return pl.DataFrame([_spelled(*pair, decimal) for pair in zip(texts, numbers, strict=True)])
+def _fill(columns: list[list[Any]], merges: list[Merge]) -> None:
+    """Overwrite the cells of each merge with its first, as far as the sheet has cells."""
+    for (top, left), (bottom, right) in merges:
+        if 0 <= left < len(columns) and 0 <= top < len(columns[left]):
+            for cells in columns[left : right + 1]:
+                cells[top : bottom + 1] = [columns[left][top]] * len(cells[top : bottom + 1])
 
 
-def _spelled(text: pl.Series, numbers: pl.Series, decimal: str | None) -> pl.Series:
-    """A column's cells, each on one line. fastexcel's own text rounds numbers to nine places."""
-    shown = text.cast(pl.Float64, strict=False)
-    text = numbers.cast(pl.String).zip_with((shown != numbers).fill_null(False), text)
+def _text(columns: list[list[Any]], top: int, decimal: str | None) -> bytes:
+    """The sheet as TSV with one line for each row, of which `top` are above `columns`."""
+    frame = pl.DataFrame({str(at): _spelled(cells, decimal) for at, cells in enumerate(columns)})
+    return b"\n" * top + frame.write_csv(include_header=False, separator="\t").encode()
+
+
+def _spelled(cells: list[Any], decimal: str | None) -> pl.Series:
+    numbers = pl.Series([c if type(c) is float else None for c in cells], dtype=pl.Float64)
+    others = [None if c is None or type(c) is float else _cell_text(c) for c in cells]
+    text = numbers.cast(pl.String).str.strip_suffix(".0")
+    text = text.zip_with(numbers.is_not_null(), pl.Series(others, dtype=pl.String))
     if decimal == ",":
-        text = text.str.replace(".", ",", literal=True).zip_with(shown.is_not_null(), text)
+        is_number = text.cast(pl.Float64, strict=False).is_not_null()
+        text = text.str.replace(".", ",", literal=True).zip_with(is_number, text)
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+    text = text.str.replace(_ODS_DURATION, "${1}:${2}:${3}")
     return text.str.replace_all(r"\s*[\r\n]\s*", " ")
+
+
+def _cell_text(cell: object) -> str | None:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, dt.timedelta):
+        hours, rest = divmod(abs(cell), dt.timedelta(hours=1))
+        return f"{'-' * (cell.days < 0)}{hours:02}:{str(rest).partition(':')[2]}"
+    return None if isinstance(cell, CellError) else str(cell).lower()

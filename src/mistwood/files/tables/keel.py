@@ -17,6 +17,12 @@ _KEEL_ONLY = re.compile(
     rb"^[ \t]*+@(?:input|output|attribute\s++[^\s'\"{]++\s++(?:interval|subset|imprecise)\b)",
     re.IGNORECASE | re.MULTILINE,
 )
+_ARFF_ONLY = re.compile(
+    rb"^[ \t]*+(?:@attribute\s++\S++\s++(?:numeric|string|date|relational)\b"
+    rb"|[^%\n]*?['\"]|\{\s*+(?:\d++\s|\})|[^@%\n]*,\s*+\{[\d.]++\}[ \t]*+$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_REAL_RANGE = re.compile(rb"^[ \t]*+@attribute\s++\S++\s++real\s*+\[", re.IGNORECASE | re.MULTILINE)
 _ATTRIBUTE = re.compile(r"('[^']++'|[^\s{]++)\s*+([a-zA-Z]*+)\s*+(\{.*\}|\[.*\]|)")
 _NUMERIC_KINDS = ("real", "integer", "numeric", "interval", "fuzzy")
 _MISSING = ["", "?", "<null>", "{?}", "[?]"]
@@ -40,10 +46,14 @@ class _Header(NamedTuple):
     data_line: int
 
 
-def is_keel(text: bytes) -> bool:
-    """Whether an ARFF-like header says something that only KEEL says."""
+def is_keel(text: bytes, name: str) -> bool:
+    """Whether an ARFF-like file has KEEL's own words, or KEEL's habits and none of ARFF's."""
     data = _DATA_LINE.search(text)
-    return _KEEL_ONLY.search(text, 0, data.start() if data else len(text)) is not None
+    header = text[: data.start()] if data else text
+    if _KEEL_ONLY.search(header):
+        return True
+    has_habits = name.lower().endswith((".dat", ".dat.gz")) or _REAL_RANGE.search(header)
+    return bool(has_habits or text.find(b"<null>") > len(header)) and not _ARFF_ONLY.search(text)
 
 
 def read_keel(text: bytes, name: str) -> TableFile:
@@ -120,7 +130,9 @@ def _unlisted(header: _Header) -> list[str]:
 
 
 def _outputs(header: _Header) -> list[str]:
-    """With no @outputs, the one attribute that is no input is the output."""
+    """With no @outputs, the one attribute that is no input is the output, or else the last."""
+    if not header.inputs and not header.outputs:
+        return list(header.attributes)[-1:]
     unlisted = _unlisted(header)
     return header.outputs or (unlisted if len(unlisted) == 1 else [])
 

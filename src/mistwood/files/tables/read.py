@@ -1,7 +1,7 @@
 """`read_table`: the one door for table files. It picks the reader by the file's content."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import IO, Any, Literal, overload
 
@@ -15,7 +15,13 @@ from mistwood.files.tables.delimited.layout import find_layout
 from mistwood.files.tables.delimited.reader import read_delimited
 from mistwood.files.tables.excel import WORKBOOK_SIGNATURES, read_excel
 from mistwood.files.tables.keel import is_keel, read_keel
-from mistwood.files.tables.parquet import PARQUET_SIGNATURE, parquet_pieces, read_parquet
+from mistwood.files.tables.parquet.folder import (
+    joined_pieces,
+    names_many,
+    partition_pieces,
+    partitions,
+)
+from mistwood.files.tables.parquet.reader import PARQUET_SIGNATURE, parquet_pieces
 from mistwood.files.tables.source import (
     named_errors,
     open_source,
@@ -45,6 +51,7 @@ def read_table(  # type: ignore[misc]
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
+    header: int | str | None = None,
     columns: Mapping[Any, Any] | None = None,
     details: bool = False,
 ) -> pl.DataFrame | TableFile:
@@ -56,7 +63,7 @@ def read_table(  # type: ignore[misc]
     Parameters
     ----------
     path
-        The file, or `"-"` for standard input.
+        The file, `"-"` for standard input, or a folder or pattern of Parquet files.
     encoding
         A Python codec name. UTF-8, UTF-16 and Windows-1252 need none.
     separator, decimal
@@ -64,12 +71,15 @@ def read_table(  # type: ignore[misc]
         that the file shows.
     sheet
         For a workbook: a sheet's name, or its position from 1. By default, the first with cells.
+    header
+        For CSV, TSV and workbooks: the header's line or row, from 1. With `"none"`, 0 or False
+        there is none, and the columns are called x0, x1 and so on. By default, it is found.
     columns
         Declarations, as the estimators take them. A categorical column stays text, just as it is
         written, and `"decimal"` settles a column's mark.
     details
         Return a `TableFile`, which has the `frame`, the row `weights`, the declared `target`,
-        the stored `index` and the `lines` that the rows are on.
+        the stored `index`, the `columns` that it declares and the `lines` that the rows are on.
 
     Raises
     ------
@@ -77,13 +87,17 @@ def read_table(  # type: ignore[misc]
         If the file is malformed or ambiguous. The message names the file, the line and the cause.
     """
     name = source_name(path)
-    with named_errors(name), open_source(path) as stream:
-        table = _read(
-            read_all(stream), name, ReadOptions(encoding, separator, decimal, sheet, columns)
-        )
+    options = ReadOptions(encoding, separator, decimal, sheet, columns, header)
+    with named_errors(name):
+        [table] = _tables(path, name, options, None)
         _check_rows(table.frame.height if table.frame.width else 0)
     if details:
         return table
+    if ordered := [key for key in table.columns if "order" not in options.declared([key])[key]]:
+        notify(
+            f"{name}: a polars frame cannot hold the order of {', '.join(map(repr, ordered))}; to "
+            "keep it, read with details=True and pass the result's columns to the estimator's"
+        )
     numbering = table.unmarked_row_numbers()
     for column in numbering:
         notify(
@@ -95,8 +109,8 @@ def read_table(  # type: ignore[misc]
 def read_pieces(path: PathName, **options: Any) -> Iterator[TableFile]:
     """The rows that `read_table` gives, about `PIECE_BYTES` at a time if it is CSV or Parquet."""
     name, n_rows = source_name(path), 0
-    with named_errors(name), open_source(path) as stream:
-        for piece in _pieces(stream, name, ReadOptions(**options)):
+    with named_errors(name):
+        for piece in _tables(path, name, ReadOptions(**options), PIECE_BYTES):
             if not piece.frame.is_empty():
                 n_rows += piece.frame.height
                 yield piece
@@ -108,29 +122,44 @@ def _check_rows(count: int) -> None:
         raise NoRowsError("it has a header but no rows")
 
 
-def _pieces(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[TableFile]:
+def _tables(
+    path: PathName, name: str, options: ReadOptions, size: int | None
+) -> Iterator[TableFile]:
+    """The whole table, or with a `size` its pieces, if the format can be read in pieces."""
+    if parts := partitions(path):
+        pieces = partition_pieces(parts, options, size)
+        yield from pieces if size else [joined_pieces(pieces)]
+    elif names_many(os.fspath(path)):
+        raise InputError(
+            "it is not a folder or pattern of Parquet files, and no file has this name"
+        )
+    else:
+        with open_source(path) as stream:
+            yield from _stream_tables(stream, name, options, size)
+
+
+def _stream_tables(
+    stream: IO[bytes], name: str, options: ReadOptions, size: int | None
+) -> Iterable[TableFile]:
     signature = opening(stream, 8)
-    if options.sheet is None and signature.startswith(PARQUET_SIGNATURE):
-        return parquet_pieces(stream, PIECE_BYTES)
-    is_text = options.sheet is None and not signature.startswith(WORKBOOK_SIGNATURES)
-    if is_text and len(opening(stream, PIECE_BYTES + 1)) > PIECE_BYTES:
-        encoding = options.encoding or stream_encoding(stream, name)
-        blocks = partial(utf8_blocks, stream, encoding)
+    if signature.startswith(WORKBOOK_SIGNATURES):
+        return [read_excel(read_all(stream), name, options)]
+    if signature.startswith(PARQUET_SIGNATURE):
+        options.refuse_layout("Parquet")
+        return parquet_pieces(stream, size)
+    options.refuse_sheet()
+    if size and len(opening(stream, size + 1)) > size:
+        options = options._replace(encoding=options.encoding or stream_encoding(stream, name))
+        blocks = partial(utf8_blocks, stream, str(options.encoding))
         top = next(blocks(_OPENING_BYTES), b"")
         if not is_arff(top):
-            layout = find_layout(top, options.separator)
-            return delimited_pieces(partial(blocks, PIECE_BYTES), name, layout, options)
-    return iter([_read(read_all(stream), name, options)])
+            layout = find_layout(top, options)
+            return delimited_pieces(partial(blocks, size), name, layout, options)
+    return [_read_text(to_utf8(read_all(stream), options.encoding, name), name, options)]
 
 
-def _read(content: bytes, name: str, options: ReadOptions) -> TableFile:
-    if content.startswith(WORKBOOK_SIGNATURES):
-        return read_excel(content, name, options)
-    if options.sheet is not None:
-        raise InputError("it is not a workbook, so it has no sheets; leave out --sheet")
-    if content.startswith(PARQUET_SIGNATURE):
-        return read_parquet(content)
-    text = to_utf8(content, options.encoding, name)
+def _read_text(text: bytes, name: str, options: ReadOptions) -> TableFile:
     if not is_arff(text):
         return read_delimited(text, name, options)
-    return read_keel(text, name) if is_keel(text) else read_arff(text)
+    options.refuse_layout("ARFF or KEEL")
+    return read_keel(text, name) if is_keel(text, name) else read_arff(text)

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from mistwood.errors import CellError, InputError, notify, within
 from mistwood.files.tables.table_file import DecimalMarkError, LineError, TableFile
@@ -20,17 +20,9 @@ STANDARD_INPUT = "-"
 MAX_DECOMPRESSED_BYTES = 2 * 2**30
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _BLOCK_BYTES = 2**22
-
-# Left to choose among every code page, the detector takes a short table's one `±` or `µ` for
-# Japanese or Chinese. It also ranks by likeness to prose, which garbles UTF-8 tables full of
-# symbols, so that ranking is switched off: the first encoding that fits every byte wins.
-_DETECTOR_SETTINGS: dict[str, Any] = {
-    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
-    "preemptive_behaviour": False,
-    "steps": 1,
-    "chunk_size": 1,
-    "threshold": 100.0,
-    "language_threshold": 2.0,
+_BYTE_ORDER_MARKS = {  # UTF-32's first, as one of them starts with one of UTF-16's
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
 
 
@@ -40,11 +32,13 @@ def source_name(path: str | os.PathLike[str]) -> str:
 
 
 @contextmanager
-def named_errors(name: str) -> Iterator[None]:
+def named_errors(name: str | None) -> Iterator[None]:
     """Put the file's name in front of what is wrong with it."""
     try:
         yield
     except InputError as error:
+        if name is None:
+            raise
         joint = ", " if isinstance(error, LineError) else ": "
         raise within(f"{name}{joint}", error) from (
             error if isinstance(error, DecimalMarkError) else None
@@ -80,9 +74,11 @@ def opening(stream: IO[bytes], size: int) -> bytes:
 
 def read_all(stream: IO[bytes]) -> bytes:
     """The whole of a stream, from its start."""
-    stream.seek(0)
     if not isinstance(stream, gzip.GzipFile):
-        return stream.read()
+        size = stream.seek(0, io.SEEK_END)  # Without a size, a buffered read copies it all again.
+        stream.seek(0)
+        return stream.read(size) + stream.read()
+    stream.seek(0)
     unpacked = io.BytesIO()
     while block := stream.read(_BLOCK_BYTES):
         check_unpacked_size(unpacked.tell() + len(block))
@@ -101,10 +97,9 @@ def check_unpacked_size(size: int) -> None:
 
 def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
     """`content` as UTF-8, with no byte-order mark and a line feed ending every line."""
-    is_checked = encoding is None
-    encoding = _detect(content, name) if encoding is None else encoding
-    with _decoding(encoding):
-        if codecs.lookup(encoding).name != "utf-8" or not is_checked:
+    stated, encoding = encoding, encoding or _encoding_of(content, name)
+    if stated or encoding != "utf-8":
+        with _decoding(encoding):
             content = content.decode(encoding).encode()
     return _as_lines(content)
 
@@ -126,10 +121,8 @@ def stream_encoding(stream: IO[bytes], name: str) -> str:
     """The encoding that the first block with more than ASCII in it shows."""
     stream.seek(0)
     while block := stream.read(_BLOCK_BYTES):
-        if b"\0" in block:
-            return _detect(block, name)
         if not block.isascii():  # The rest of the line completes a character that was cut.
-            return _detect(block + stream.readline(_BLOCK_BYTES), name)
+            return _encoding_of(block + stream.readline(_BLOCK_BYTES), name)
     return "utf-8"
 
 
@@ -153,17 +146,25 @@ def _as_lines(content: bytes) -> bytes:
     return content.removeprefix(codecs.BOM_UTF8)
 
 
-def _detect(content: bytes, name: str) -> str:
-    if content.isascii() and b"\0" not in content:
+def _encoding_of(content: bytes, name: str) -> str:
+    """The one that a byte-order mark names, else UTF-8 if the bytes are that, else Windows'."""
+    for encoding, marks in _BYTE_ORDER_MARKS.items():
+        if content.startswith(marks):
+            return encoding
+    if content.isascii() or _decodes(content, "utf-8"):
         return "utf-8"
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(content, **_DETECTOR_SETTINGS).best()
-    if match is None:
+    if b"\0" in content or not _decodes(content, "cp1252"):
         raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text; name its --encoding")
-    if not match.encoding.startswith("utf"):
-        notify(f"{name}: read as {match.encoding}; if letters look wrong, name its --encoding")
-    return match.encoding
+    notify(f"{name}: read as cp1252; if letters look wrong, name its --encoding")
+    return "cp1252"
+
+
+def _decodes(content: bytes, encoding: str) -> bool:
+    try:
+        content.decode(encoding)
+    except UnicodeError:
+        return False
+    return True
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """What every reader returns: the table, and what its file said beside the cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -10,7 +11,7 @@ from mistwood.arrays import Floats, Indices
 from mistwood.cells.limits import MAX_CELLS
 from mistwood.errors import InputError
 from mistwood.parsing.frames.matching import header_spellings
-from mistwood.parsing.inference.declarations import checked_mapping, declared_keys
+from mistwood.parsing.inference.declarations import checked_mapping, declared_keys, typed_columns
 from mistwood.parsing.inference.identifiers import are_row_numbers
 
 
@@ -26,6 +27,22 @@ class TableFile:
     weights: Floats | None = None  # (n_rows,), if the file gives any
 
     index: tuple[str, ...] = ()  # the columns that were the named index of a pandas or Dask frame
+
+    columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """What the file declares that a frame cannot hold, as the estimators' `columns` takes it."""
+
+    def declarations(self, columns: Mapping[Any, Any] | None) -> dict[Any, Any]:
+        """The user's `columns`, with what the file declares wherever they leave that open."""
+        merged, names = dict(checked_mapping(columns)), tuple(self.frame.columns)
+        for name, stored in self.columns.items():
+            key = next(
+                (k for k in (names.index(name), str(names.index(name))) if k in merged), name
+            )
+            own = {"type": own} if isinstance(own := merged.get(key, {}), str) else own
+            is_ordered = isinstance(own, Mapping) and own.get("type") == "ordered"
+            if is_ordered or not typed_columns({name: own}, names):
+                merged[key] = {**stored, **own}
+        return merged
 
     def unmarked_row_numbers(self) -> list[str]:
         """The index columns that number the rows, under a name that would not tell a learner so."""
@@ -83,6 +100,30 @@ class ReadOptions(NamedTuple):
     decimal: str | None = None
     sheet: str | int | None = None
     columns: Mapping[Any, Any] | None = None
+    header: int | str | None = None
+
+    @property
+    def header_line(self) -> int | None:
+        """The header's line, 0 if there is no header, or None if it is to be found."""
+        header = self.header
+        if header is None:
+            return None
+        if header is False or (isinstance(header, str) and header.lower() == "none"):
+            return 0
+        if isinstance(header, Integral | str) and str(header).isdecimal():
+            return int(header)
+        raise InputError(f"the header must be a line's number, from 1, or none, not {header!r}")
+
+    def refuse_sheet(self) -> None:
+        """For any file but a workbook."""
+        if self.sheet is not None:
+            raise InputError("it is not a workbook, so it has no sheets; leave out --sheet")
+
+    def refuse_layout(self, kind: str) -> None:
+        """For a format that has one table, and names its columns."""
+        self.refuse_sheet()
+        if self.header is not None:
+            raise InputError(f"it is {kind}, which names its own columns; leave out --header")
 
     def declared(self, names: Sequence[str]) -> dict[str, dict[str, Any]]:
         """The keys of each of a file's columns. What is declared of others is passed over."""

@@ -8,7 +8,8 @@ from itertools import islice
 
 import polars as pl
 
-from mistwood.files.tables.delimited.layout import Layout, records
+from mistwood.files.tables.delimited.layout import Layout
+from mistwood.files.tables.delimited.notes import without_notes
 from mistwood.files.tables.delimited.reader import (
     column_sums,
     ends_with_totals,
@@ -17,6 +18,7 @@ from mistwood.files.tables.delimited.reader import (
     read_rows,
     without_totals,
 )
+from mistwood.files.tables.delimited.records import records
 from mistwood.files.tables.numbers import FileDeclarations, as_plain_numbers
 from mistwood.files.tables.table_file import LineError, ReadOptions, TableFile
 
@@ -28,9 +30,10 @@ def delimited_pieces(
 ) -> Iterator[TableFile]:
     """The rows of a file whose UTF-8 lines `blocks` gives, from the top each time it is called."""
     reader = _Reader(layout, options.declared(read_heading(layout, name)))
-    types, last_line = _scan_types(reader.pieces(blocks()), name, reader.declared)
+    first_pass = reader.pieces(without_notes(blocks(), layout, name))
+    types, last_line = _scan_types(first_pass, name, reader.declared)
     texts = {column for column, dtype in types.items() if dtype == pl.String}
-    for piece in reader.pieces(blocks(), texts):
+    for piece in reader.pieces(without_notes(blocks(), layout, None), texts):
         rows = piece.filter(pl.Series(piece.lines <= last_line))
         columns = [
             _column(rows.frame, each, types[each]) for each in reader.declared if each in types
@@ -57,8 +60,7 @@ class _Reader:
 
     def _read(self, text: bytes, above: int, heading: int, texts: Collection[str]) -> TableFile:
         """Read `text`, which has `above` lines before it and opens with `heading` to skip."""
-        header = self.layout.header._replace(last_line=heading)
-        layout = self.layout._replace(header=header, units=None)
+        layout = self.layout._replace(last_heading_line=heading)
         try:
             table, self.proven = read_rows(text, layout, self.declared, self.proven, texts)
         except LineError as error:

@@ -1,75 +1,91 @@
 """Where the table is in a CSV or TSV file: its separator, its header and its rows."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from mistwood.errors import InputError
-from mistwood.files.tables.table_file import LineError
+from mistwood.files.tables.delimited.heading import (
+    first_row_position,
+    header_position,
+    is_data,
+    is_second_header,
+)
+from mistwood.files.tables.delimited.records import TextRecord, records
+from mistwood.files.tables.table_file import LineError, ReadOptions
 
 # In order of preference: commas also turn up inside names and numbers.
 _SEPARATORS = "\t;,|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _SEPARATOR_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\n')
 _SAMPLED_RECORDS = 100
-
-
-class TextRecord(NamedTuple):
-    """The cells between two line ends. A quoted cell can make it span lines."""
-
-    line: int
-    last_line: int
-    cells: list[str]
+_MAX_SECOND_HEADERS = 3
 
 
 class Layout(NamedTuple):
     separator: str
-    header: TextRecord
-    titles: list[TextRecord]
-    sample: list[TextRecord]  # the first rows below the header
-    units: TextRecord | None
-
-    @property
-    def last_heading_line(self) -> int:
-        return (self.units or self.header).last_line
+    header: TextRecord  # if the file has none, made-up names on the line of the first row
+    last_heading_line: int
+    sample: list[TextRecord]  # the first rows of data
+    has_header: bool
+    notices: list[str]  # what was guessed or left out
 
 
-def records(text: bytes, separator: str) -> Iterator[TextRecord]:
-    """Yield the records that have something in them."""
-    lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="\n")
-    padding = re.compile(rf'(?<!")" +(?={re.escape(separator)}|$)')
-    unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
-    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield TextRecord(line, reader.line_num, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise LineError(line, f"a quoted cell is not closed properly ({error})") from error
-
-
-def find_layout(text: bytes, separator: str | None) -> Layout:
-    """Work out the layout from the top of the file. `separator`, if given, is not questioned."""
+def find_layout(text: bytes, options: ReadOptions) -> Layout:
+    """Work out the layout from the top of the file. What `options` state is not questioned."""
+    separator, line = options.separator, options.header_line
+    skip = min(line - 1, len(text)) if line else 0
     if hint := _SEPARATOR_HINT.match(text):
-        separator, text = separator or hint[1].decode(), text[hint.end() - 1 :]
+        separator, skip = separator or hint[1].decode(), max(skip, 1)
     if separator is None:
-        separator = max(_SEPARATORS, key=lambda each: _regularity(_sample(text, each)))
+        separator = max(_SEPARATORS, key=lambda each: _regularity(_sample(text, each, skip)))
     separator = _checked(separator)
-    sample = _sample(text, separator) or list(islice(records(text, separator), 1))
+    sample = _sample(text, separator, skip) or list(islice(records(text, separator, skip), 1))
+    if line and (not sample or sample[0].line != line):
+        raise LineError(line, "there is no header here; --header counts every line, from 1")
     if not sample:
         raise InputError("it is empty")
-    start = _header_position(sample)
-    rows = sample[start + 1 :]
-    has_units = rows and is_units_row(rows[0].cells, [row.cells for row in rows[1:]])
-    units = rows.pop(0) if has_units else None
-    return Layout(separator, sample[start], sample[:start], rows, units)
+    if line == 0:
+        return _without_header(separator, sample, [])
+    start = 0 if line else header_position(sample)
+    header, *rows = sample[start:]
+    is_row = False if line else is_data(header, rows, has_titles=start > 0)
+    if is_row is None:
+        advice = f"use --header none if it is, or --header {header.line} if it names the columns"
+        raise LineError(header.line, f"this looks like a row of data; {advice}")
+    if is_row:
+        notice = (
+            f"line {header.line} is data, so there is no header and the columns are called x0, x1 "
+            f"and so on; --header {header.line} makes it the header"
+        )
+        return _without_header(separator, sample, [notice])
+    above = f"the header is on line {header.line}; the text above it is left out"
+    return _with_header(separator, header, rows, [above] if start else [])
+
+
+def _with_header(
+    separator: str, header: TextRecord, rows: list[TextRecord], notices: list[str]
+) -> Layout:
+    last = header
+    for _ in range(_MAX_SECOND_HEADERS):
+        if not rows or not is_second_header(rows[0], rows[1:], header):
+            break
+        last, *rows = rows
+        notices = [*notices, f"line {last.line} holds units or a second header, and is left out"]
+    return Layout(separator, header, last.last_line, rows, True, notices)
+
+
+def _without_header(separator: str, sample: list[TextRecord], notices: list[str]) -> Layout:
+    start = first_row_position(sample)
+    rows, (line, _, cells) = sample[start:], sample[start]
+    if start:
+        notices = [*notices, f"the table starts on line {line}; the text above it is left out"]
+    # Columns that only trailing separators make get no name, so they go if they stay empty.
+    used = max(at for row in rows for at, cell in enumerate(row.cells) if cell.strip())
+    names = [f"x{at}" if at <= used else "" for at in range(len(cells))]
+    return Layout(separator, TextRecord(line, line, names), line - 1, rows, False, notices)
 
 
 def _checked(separator: str) -> str:
@@ -79,11 +95,11 @@ def _checked(separator: str) -> str:
     return separator
 
 
-def _sample(text: bytes, separator: str) -> list[TextRecord]:
+def _sample(text: bytes, separator: str, skip: int) -> list[TextRecord]:
     """The first records, as far as they can be read with this separator."""
     sample: list[TextRecord] = []
     with suppress(LineError):
-        sample.extend(islice(records(text, separator), _SAMPLED_RECORDS))
+        sample.extend(islice(records(text, separator, skip), _SAMPLED_RECORDS))
     return sample
 
 
@@ -91,44 +107,3 @@ def _regularity(sample: list[TextRecord]) -> tuple[int, int]:
     """How many records share a width above one; failing that, how many could be read at all."""
     widths = Counter(len(record.cells) for record in sample if len(record.cells) > 1)
     return max(widths.values(), default=0), len(sample)
-
-
-def _filled(record: TextRecord) -> int:
-    return sum(1 for cell in record.cells if cell.strip())
-
-
-def _header_position(sample: list[TextRecord]) -> int:
-    """The first record that is no title. A title fills at most half the table's width."""
-    fills = sorted(_filled(record) for record in sample)
-    width = fills[len(fills) * 3 // 4]
-    for position, record in enumerate(sample):
-        over_row_names = not record.cells[0].strip() and _filled(record) == width - 1
-        comment = record.cells[0].startswith("#") and len(record.cells) < width
-        if (_filled(record) > width / 2 or over_row_names) and not comment:
-            return position
-    return 0
-
-
-_AMOUNT = re.compile(r"\W*(?!1/[^\W\d]|10[\^³⁶⁹])\d")
-_UNIT = re.compile(
-    r"(?!#?n/a$)(?:[(\[].*[)\]]|.*[/%‰°µμ²³$€£].*|[kcdmn]?[gmlsv]|pp[mbt]|[hkm]?pa|k?hz|mmhg"
-    r"|ntu|psu|bpm|m?mol|m?bar|k?cal|deg\w*|ft|lbs?|sec|min|h|hours?|days?|y(?:ea)?rs?|units?)",
-    re.IGNORECASE,
-)
-
-
-def is_units_row(first: list[str], below: list[list[str]]) -> bool:
-    """Whether `first` has no amount and no level in it, and a unit above a column of numbers."""
-    if len(first) > 1 and not "".join(first).strip("-– "):  # A dash stands for no unit.
-        return any(_AMOUNT.match(cell) for row in below for cell in row)
-    has_unit = False
-    for position, cell in enumerate(map(str.strip, first)):
-        column = [row[position].strip() for row in below if position < len(row)]
-        if _AMOUNT.match(cell) or (cell.strip("-–") and cell in column):
-            return False
-        has_unit |= bool(_UNIT.fullmatch(cell)) and _holds_amounts(column)
-    return has_unit
-
-
-def _holds_amounts(column: list[str]) -> bool:
-    return sum(1 for cell in column if _AMOUNT.match(cell)) > sum(map(bool, column)) / 2

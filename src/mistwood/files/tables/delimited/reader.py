@@ -6,13 +6,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from mistwood.errors import notify
-from mistwood.files.tables.delimited.layout import Layout, find_layout, records
+from mistwood.files.tables.delimited.layout import Layout, find_layout
+from mistwood.files.tables.delimited.notes import without_notes
+from mistwood.files.tables.delimited.records import records
 from mistwood.files.tables.delimited.writer import unguard
 from mistwood.files.tables.numbers import (
     FileDeclarations,
@@ -25,16 +26,18 @@ from mistwood.files.tables.table_file import LineError, ReadOptions, TableFile, 
 from mistwood.parsing.inference.words import MAX_SPELLINGS
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _PLAIN_FLOAT = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)?")
 _SURE_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE].*)?")
+_OTHER_HEADER = "If the header is elsewhere or absent, use --header LINE or --header none"
 
 
-def read_delimited(text: bytes, name: str, options: ReadOptions) -> TableFile:
+def read_delimited(
+    text: bytes, name: str, options: ReadOptions, layout: Layout | None = None
+) -> TableFile:
     """Read UTF-8 `text`. `name` is what notices call the file."""
-    layout = find_layout(text, options.separator)
-    names = read_heading(layout, name)
-    declared = options.declared(names)
+    layout = layout or find_layout(text, options)
+    declared = options.declared(read_heading(layout, name))
+    [text] = without_notes([text], layout, name)
     table, _ = read_rows(text, layout, declared)
     if ends_with_totals(table.frame, table.frame.height, column_sums(table.frame)):
         return without_totals(table, name, declared)
@@ -44,10 +47,8 @@ def read_delimited(text: bytes, name: str, options: ReadOptions) -> TableFile:
 def read_heading(layout: Layout, name: str) -> list[str]:
     """The names of the columns, with a notice of any line around them that is left out."""
     names = _column_names(layout)
-    if layout.titles:
-        notify(f"{name}: the header is on line {layout.header.line}; the text above it is left out")
-    if layout.units:
-        notify(f"{name}: line {layout.units.line} holds units, and is left out")
+    for notice in layout.notices:
+        notify(f"{name}: {notice}")
     return names
 
 
@@ -77,28 +78,15 @@ def _texts(declared: FileDeclarations) -> set[str]:
 
 def _column_names(layout: Layout) -> list[str]:
     header = layout.header
-    if _looks_like_a_row(layout):
-        problem = "this looks like a row of data; add a header line that names the columns"
-        raise LineError(header.line, problem)
+    if not layout.has_header:
+        return [f"x{position}" for position in range(len(header.cells))]
     written = unguard(pl.Series(header.cells).str.strip_chars())
     names = [name or f"Unnamed: {position}" for position, name in enumerate(written)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
-        raise LineError(header.line, f"{count} columns are named {name!r}; rename all but one")
+        advice = f"rename all but one. {_OTHER_HEADER}"
+        raise LineError(header.line, f"{count} columns are named {name!r}; {advice}")
     return [checked_name(name, header.line) for name in names]
-
-
-def _looks_like_a_row(layout: Layout) -> bool:
-    """Whether the header has only numbers, and words that come again further down their columns."""
-    numbers = []
-    for position, cell in enumerate(layout.header.cells):
-        if _NUMBER.fullmatch(cell.strip()):
-            numbers.append(float(cell.replace(",", ".")))
-        elif cell.strip() and cell not in _sampled(layout, position):
-            return False
-    # Positions and wavelengths are common names for columns, and they rise from left to right.
-    rising = len(numbers) == len(layout.header.cells) and all(a < b for a, b in pairwise(numbers))
-    return bool(numbers) and (bool(layout.titles) or not rising)
 
 
 def _sampled(layout: Layout, position: int) -> list[str]:
@@ -174,24 +162,26 @@ def _read_irregular(text: bytes, layout: Layout, names: list[str]) -> TableFile:
     regular, lines, width = io.StringIO(), [], len(names)
     writer = csv.writer(regular, lineterminator="\n")
     named = max(at for at, cell in enumerate(layout.header.cells) if cell.strip()) + 1
-    for line, _, cells in records(text, layout.separator):
-        if line <= layout.last_heading_line:
-            continue
+    for line, _, cells in records(text, layout.separator, layout.last_heading_line):
         if len(cells) < named or "".join(cells[width:]).strip():
-            raise LineError(line, _ragged(len(cells), named, layout.separator))
+            raise LineError(line, _ragged(len(cells), named, layout))
         writer.writerow(cells[:width] + [""] * (width - len(cells)))
         lines.append(line)
     starts = np.array(lines, dtype=np.int64)
     return TableFile(_parse(regular.getvalue().encode(), ",", names, set()), starts)
 
 
-def _ragged(found: int, expected: int, separator: str) -> str:
+def _ragged(found: int, expected: int, layout: Layout) -> str:
     advice = (
-        f"put quotes around any cell that holds {separator!r}, or name the --separator"
+        f"put quotes around any cell that holds {layout.separator!r}, or name the --separator"
         if found > expected
         else "complete the row or remove it"
     )
-    return f"the header has {expected} columns but this row has {found}; {advice}"
+    fitting = sum(len(row.cells) == len(layout.header.cells) for row in layout.sample)
+    if layout.has_header and fitting <= len(layout.sample) / 2:
+        advice += f". {_OTHER_HEADER}"
+    first = "the header" if layout.has_header else "the first row"
+    return f"{first} has {expected} columns but this row has {found}; {advice}"
 
 
 def _without_blanks(table: TableFile, layout: Layout, texts: Collection[str]) -> TableFile:
