@@ -84,6 +84,7 @@ def test_csv_is_exact_except_on_a_terminal(table, monkeypatch, tmp_path):
 
 
 def test_a_pattern_is_left_as_typed_on_windows(table, monkeypatch, capsys):
+    pl.DataFrame({"z": [1]}).write_parquet("other.parquet")  # so that an error names the pattern
     monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     monkeypatch.setattr(sys, "argv", ["mistwood", "inspect", "*.parquet"])
     with pytest.raises(SystemExit):

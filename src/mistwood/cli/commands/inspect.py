@@ -38,6 +38,8 @@ def inspect(
         table = read_data(data, reading._replace(decimal=options.DecimalMark.point), declared)
         notify(f"{error}. Shown here as with --decimal point")
     with errors_in(data, table):
-        inspection = replace(mistwood.inspect(table.frame, columns=declared), lines=table.lines)
+        inspection = replace(
+            mistwood.inspect(table.frame, columns=table.declarations(declared)), lines=table.lines
+        )
     text = inspection.to_toml() if as_toml else str(inspection)
     print_summary(text, inspection.to_dict(), as_json)

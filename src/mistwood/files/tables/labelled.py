@@ -84,7 +84,9 @@ def split_target(
 
 def input_declarations(table: TableFile, target: str, columns: Mapping[str, Any]) -> dict[str, Any]:
     """What is declared of all but the target. An index of row numbers is ignored by default."""
-    others = {name: declared for name, declared in columns.items() if name != target}
+    others = {
+        name: declared for name, declared in table.declarations(columns).items() if name != target
+    }
     for name in table.unmarked_row_numbers():
         if name != target and name not in others:
             others[name] = {"type": "ignore"}

@@ -20,10 +20,6 @@ STANDARD_INPUT = "-"
 MAX_DECOMPRESSED_BYTES = 2 * 2**30
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _BLOCK_BYTES = 2**22
-_BYTE_ORDER_MARKS = {  # UTF-32's first, as one of them starts with one of UTF-16's
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
 
 
 def source_name(path: str | os.PathLike[str]) -> str:
@@ -97,10 +93,10 @@ def check_unpacked_size(size: int) -> None:
 
 def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
     """`content` as UTF-8, with no byte-order mark and a line feed ending every line."""
-    stated, encoding = encoding, encoding or _encoding_of(content, name)
-    if stated or encoding != "utf-8":
-        with _decoding(encoding):
-            content = content.decode(encoding).encode()
+    if encoding or not content.isascii():
+        found = encoding or _encoding_of(content, name)
+        with _decoding(found):
+            content = content.decode(found).encode() if encoding or found != "utf-8" else content
     return _as_lines(content)
 
 
@@ -122,7 +118,7 @@ def stream_encoding(stream: IO[bytes], name: str) -> str:
     stream.seek(0)
     while block := stream.read(_BLOCK_BYTES):
         if not block.isascii():  # The rest of the line completes a character that was cut.
-            return _encoding_of(block + stream.readline(_BLOCK_BYTES), name)
+            return _encoding_of(block + stream.readline(_BLOCK_BYTES * (b"\0" not in block)), name)
     return "utf-8"
 
 
@@ -148,23 +144,12 @@ def _as_lines(content: bytes) -> bytes:
 
 def _encoding_of(content: bytes, name: str) -> str:
     """The one that a byte-order mark names, else UTF-8 if the bytes are that, else Windows'."""
-    for encoding, marks in _BYTE_ORDER_MARKS.items():
-        if content.startswith(marks):
-            return encoding
-    if content.isascii() or _decodes(content, "utf-8"):
-        return "utf-8"
-    if b"\0" in content or not _decodes(content, "cp1252"):
-        raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text; name its --encoding")
-    notify(f"{name}: read as cp1252; if letters look wrong, name its --encoding")
-    return "cp1252"
+    from bs4 import UnicodeDammit
 
-
-def _decodes(content: bytes, encoding: str) -> bool:
-    try:
-        content.decode(encoding)
-    except UnicodeError:
-        return False
-    return True
+    encoding = str(UnicodeDammit(content, user_encodings=("utf-8", "cp1252")).original_encoding)
+    if not encoding.startswith("utf"):
+        notify(f"{name}: read as {encoding}; if letters look wrong, name its --encoding")
+    return encoding
 
 
 @contextmanager

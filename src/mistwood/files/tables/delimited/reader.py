@@ -23,6 +23,7 @@ from mistwood.files.tables.numbers import (
     with_decimal_points,
 )
 from mistwood.files.tables.table_file import LineError, ReadOptions, TableFile, checked_name
+from mistwood.parsing.columns.source import map_columns
 from mistwood.parsing.inference.words import MAX_SPELLINGS
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
@@ -139,9 +140,17 @@ def has_tidy_quotes(text: bytes, separator: str) -> bool:
     """Whether quotes only ever enclose a whole cell on one line. polars misreads stray ones."""
     if b'"' not in text:
         return True
-    ends = rf"\x{ord(separator):02x}\n"
-    tidy = rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{ends}]*)[{ends}])*\z'
-    return bool(pl.Series([text.decode()]).str.contains(tidy)[0])
+    codes, start = np.frombuffer(text, np.uint8), 0
+    may_touch = np.isin(np.arange(256), list(f'{separator}\n"'.encode()))
+    while start < len(text):  # in blocks of whole lines, which stay in the processor's cache
+        stop = text.find(b"\n", start + 2**18) + 1 or len(text)
+        block, start = codes[start:stop], stop
+        quotes, ends = np.flatnonzero(block == ord('"')), np.flatnonzero(block == ord("\n"))
+        if block[-1] != ord("\n") or (np.searchsorted(quotes, ends) % 2).any():
+            return False
+        if not (may_touch[block[quotes[::2] - 1]] & may_touch[block[quotes[1::2] + 1]]).all():
+            return False
+    return True
 
 
 def _has_short_rows(text: bytes, skip: int, separator: str, frame: pl.DataFrame) -> bool:
@@ -186,7 +195,11 @@ def _ragged(found: int, expected: int, layout: Layout) -> str:
 
 def _without_blanks(table: TableFile, layout: Layout, texts: Collection[str]) -> TableFile:
     """Trim cells, and drop empty rows and the empty columns that have no name."""
-    columns = [_trimmed(c if c.name in texts else as_whole_numbers(c)) for c in table.frame]
+    columns = map_columns(
+        lambda c: _trimmed(c if c.name in texts else as_whole_numbers(c)),
+        table.frame.get_columns(),
+        len(table.lines),
+    )
     headed = zip(columns, layout.header.cells, strict=True)
     frame = pl.DataFrame([c for c, heading in headed if heading.strip() or c.count()])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
