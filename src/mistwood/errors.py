@@ -6,12 +6,15 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from mistwood.toml import toml_lines
 
 MAX_LISTED = 100  # bad cells in one message
+
+_held: ContextVar[list[str] | None] = ContextVar("held_notices", default=None)
 # What a terminal obeys, what ends a line, and what reorders the text after it.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -132,7 +135,20 @@ def within(place: str, error: InputError) -> InputError:
 
 def notify(message: str) -> None:
     """Tell the user of a decision. The command line prints these to standard error."""
-    warnings.warn(printable_lines(message), InputNotice, stacklevel=2)
+    if (held := _held.get()) is not None:
+        held.append(message)
+    else:
+        warnings.warn(printable_lines(message), InputNotice, stacklevel=2)
+
+
+@contextmanager
+def held_notices() -> Iterator[list[str]]:
+    """Collect this thread's notices in place of giving them."""
+    token = _held.set(held := list[str]())
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def suggestion(wanted: str, names: Iterable[str]) -> str:

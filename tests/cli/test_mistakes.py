@@ -101,9 +101,11 @@ def test_an_absent_companion_is_explained(run, wells):
     assert "takes 'depth' with separate columns" in run("predict", "m", "wells.csv").err
 
 
-def test_a_footnote_gets_a_notice_with_its_prediction(run, wells):
+def test_a_footnote_is_left_out_but_a_row_without_inputs_is_predicted(run, wells):
     run("train", "wells.csv", "-o", "m", "--ignore", "sample", "--set", "n_estimators=3")
     Path("noted.csv").write_text(wells.write_csv() + "From lab book 3,,,,\n")
-    assert (
-        "1 of the rows, the first on line 62, had no cell" in run("predict", "m", "noted.csv").err
-    )
+    noted = run("predict", "m", "noted.csv")
+    assert "the notes below the table, from line 62, are left out" in noted.err
+    assert noted.out == run("predict", "m", "wells.csv").out
+    Path("bare.csv").write_text(wells.write_csv() + f"{wells['sample'][0]},,,,\n")
+    assert "1 of the rows, the first on line 62, had no cell" in run("predict", "m", "bare.csv").err

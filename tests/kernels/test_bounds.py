@@ -11,6 +11,7 @@ CHECKED = [
     "encoding/scores",
     "encoding/partitions",
     "voting",
+    "parsing/notation/test_parser.py",
     "estimators/test_rlid3.py::test_the_tree_is_that_of_the_definition",
     "estimators/test_rlid3.py::test_any_batching_and_order_gives_the_tree_of_one_fit",
     "estimators/test_rlid3.py::test_the_tree_does_not_depend_on_how_much_is_remembered",

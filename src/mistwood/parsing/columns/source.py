@@ -15,7 +15,7 @@ import polars as pl
 from mistwood.arrays import Bools, Floats, Indices
 from mistwood.cells.limits import MAX_CELL_LENGTH
 from mistwood.cells.schema import Column
-from mistwood.errors import BadCell, CellError, all_at_once, with_remedies
+from mistwood.errors import BadCell, CellError, all_at_once, held_notices, notify, with_remedies
 from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.frames.series import number_text
 from mistwood.parsing.notation.grammar import Dialect
@@ -231,17 +231,21 @@ def map_columns(
 ) -> list[Result]:
     """Work on columns, and name the bad cells of them all in one error.
 
-    With many `n_rows` they go side by side, so then `work` must give no notices.
+    With many `n_rows` they go side by side, and their notices still come in order.
     """
 
-    def attempt(task: Task) -> Result | CellError:
-        try:
-            return work(task)
-        except CellError as error:
-            return error
+    def attempt(task: Task) -> tuple[Result | CellError, list[str]]:
+        with held_notices() as notices:
+            try:
+                return work(task), notices
+            except CellError as error:
+                return error, notices
 
-    results = list(
-        run_all(attempt, tasks, allowed_threads() if n_rows >= _ROWS_WORTH_THREADS else 1)
-    )
+    results, threads = [], allowed_threads() if n_rows >= _ROWS_WORTH_THREADS else 1
+    for result, notices in run_all(attempt, tasks, threads):
+        results.append(result)
+        for notice in notices:
+            notify(notice)
+
     all_at_once(each for each in results if isinstance(each, CellError))
     return cast(list[Result], results)

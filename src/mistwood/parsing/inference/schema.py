@@ -70,8 +70,7 @@ def infer_columns(
     """The inputs that each of several columns gives."""
     n_rows, settled = sources.frame.n_rows, _settle_decimals(sources, due)
     pairs = [(sources[declared.column.name], declared) for declared in settled]
-    map_columns(lambda pair: may_be_numeric(*pair) and pair[0].notation, pairs, n_rows)
-    found = map_columns(lambda pair: infer_column(*pair, find_ids), pairs)
+    found = map_columns(lambda pair: infer_column(*pair, find_ids), pairs, n_rows)
     guessed = [
         repr(own[0].name)
         for own, declared in zip(found, due, strict=True)

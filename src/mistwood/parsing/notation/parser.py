@@ -4,6 +4,7 @@ A text's template is the text with 1 for every digit. The grammar is asked once 
 """
 
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from mistwood.parsing.notation.grammar import (
     LOOKALIKES,
     Dialect,
     Form,
-    Numeral,
     Spelling,
     read_spelling,
 )
@@ -24,7 +24,19 @@ from mistwood.threads import spans
 SHORT = 500  # up to this many cells, starting a polars query costs more than running it
 _CELLS_AT_ONCE = 50_000  # stay in the processor's cache
 _TEMPLATE = bytes.maketrans(b"0123456789", b"1" * 10)
-_NO_NUMERAL = Numeral(0, 0, 1, "", False)
+_EXACT_DIGITS = 15  # a whole number of so many is exact as a float
+_NUMERAL = np.dtype(
+    [
+        ("start", np.int64),  # in bytes
+        ("stop", np.int64),
+        ("factor", np.float64),
+        ("divisor", np.float64),  # of its digits as a whole number; 0 if that would not be exact
+        ("decimal", np.uint8),
+        ("is_grouped", np.bool_),
+    ],
+    align=True,
+)
+_NO_NUMERAL = (0, 0, np.nan, 1, 0, False)
 
 
 class Notation(NamedTuple):
@@ -79,21 +91,31 @@ def _split(texts: list[str], dialect: Dialect) -> tuple[list[Spelling], Indices,
     return list(index), np.array(codes, np.int64), list(np.array(numbers).reshape(-1, 4).T)
 
 
+@np.errstate(over="ignore")
 def _split_long(texts: pl.Series, dialect: Dialect) -> tuple[list[Spelling], Indices, list[Floats]]:
-    """The same, with polars cutting out and converting the numbers."""
-    joined = texts.str.join("\0").cast(pl.Binary).item().translate(_TEMPLATE)
-    templates = pl.Series([joined]).cast(pl.String).str.split("\0")[0]
-    if len(templates) > len(texts):
+    """The same, with kernels going through the texts."""
+    from mistwood.parsing.notation.scanner import code_templates, read_numerals
+
+    joined, size = texts.str.join("\0").cast(pl.Binary).item() + b"\0", len(texts)
+    text = np.frombuffer(joined, np.uint8)
+    if len(text) - np.count_nonzero(text) > size:
         return _split(texts.to_list(), dialect)
-    coded = templates.cast(pl.Categorical(pl.Categories.random()))
-    codes = coded.to_physical().to_numpy().astype(np.int64)
-    some_row = np.zeros(codes.max() + 1, np.int64)
-    some_row[codes] = np.arange(len(codes))
-    spellings = [_shared_spelling(each, dialect) for each in templates.gather(some_row)]
+    starts, codes, first_rows, copied_rows = (np.empty(size, np.int64) for _ in range(4))
+    slots = np.full(2 << size.bit_length(), -1, np.int32)
+    n_templates = code_templates(text, starts, codes, first_rows, slots)
+    templates = [
+        _read_template(joined[start : joined.index(0, start)].translate(_TEMPLATE), dialect)
+        for start in starts[first_rows[:n_templates]].tolist()
+    ]
+    spellings, copied = [spelling for spelling, _ in templates], np.empty_like(text)
     is_own, numbers = np.array([each.is_own for each in spellings])[codes], []
-    for at in range(max(len(each.numerals) for each in spellings)):
-        numerals = [(*each.numerals[at:], _NO_NUMERAL)[0] for each in spellings]
-        numbers.append(_cut_numbers(texts, numerals, codes, is_own))
+    for records in zip_longest(*(records for _, records in templates), fillvalue=_NO_NUMERAL):
+        numerals, values = np.array(list(records), _NUMERAL), np.empty(size)
+        n_bytes, n_rows = read_numerals(
+            text, starts, codes, numerals, values, is_own, copied, copied_rows
+        )
+        values[copied_rows[:n_rows]] *= np.array(copied[:n_bytes].tobytes().split(), float)
+        numbers.append(values)
 
     if len(rows := np.flatnonzero(is_own)):
         own, own_codes, own_numbers = _split(texts.gather(rows).to_list(), dialect)
@@ -105,27 +127,23 @@ def _split_long(texts: pl.Series, dialect: Dialect) -> tuple[list[Spelling], Ind
 
 
 @lru_cache(maxsize=2**14)
-def _shared_spelling(template: str, dialect: Dialect) -> Spelling:
+def _read_template(encoded: bytes, dialect: Dialect) -> tuple[Spelling, list[tuple[Any, ...]]]:
+    """The spelling that its texts share, and a `_NUMERAL` record for each of their numbers."""
+    template, own = encoded.decode(), Spelling(Form.WORD, is_own=True)
     plain = template.translate(LOOKALIKES)
     if len(plain) != len(template) or sum(map(plain.count, "0123456789")) > template.count("1"):
-        return Spelling(Form.WORD, is_own=True)
-    return read_spelling(plain, dialect)
-
-
-@np.errstate(over="ignore")
-def _cut_numbers(
-    texts: pl.Series, numerals: list[Numeral], codes: Indices, is_own: Bools
-) -> Floats:
-    """Marks in `is_own` those such as `0,123`, whose template wrongly shows thousands."""
-    start, length, factor, decimal, is_grouped = map(np.array, zip(*numerals, strict=True))
-    digits = texts.str.slice(pl.lit(pl.Series(start[codes])), pl.lit(pl.Series(length[codes])))
-    if is_grouped.any():
-        is_own |= is_grouped[codes] & digits.str.starts_with("0").to_numpy()
-    for mark in set(decimal.tolist()) - {""}:
-        plain = digits.str.replace_all(f"[^-+0-9eE{mark}]", "").str.replace(",", ".", literal=True)
-        digits = plain.zip_with(pl.Series((decimal == mark)[codes]), digits)
-    numbers = digits.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    return numbers if (factor == 1).all() else numbers * factor[codes]
+        return own, []
+    spelling, records = read_spelling(plain, dialect), list[tuple[Any, ...]]()
+    for start, length, factor, decimal, is_grouped in spelling.numerals:
+        digits, mark = template[start : start + length], decimal or "."
+        if not "".join(digits.split()).isascii():
+            return own, []
+        is_short = digits.count("1") <= _EXACT_DIGITS and not any(map(str.isalpha, digits))
+        divisor = 10 ** digits.partition(mark)[2].count("1") if is_short else 0
+        start = len(template[:start].encode())
+        stop = start + len(digits.encode())
+        records.append((start, stop, factor, divisor, ord(mark), is_grouped))
+    return spelling, records
 
 
 @np.errstate(over="ignore", invalid="ignore")
