@@ -6,9 +6,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
@@ -43,6 +43,13 @@ def one_blas_thread() -> Iterator[None]:
     libraries, lock = _blas(os.getpid())
     with lock, libraries.limit(limits=1):
         yield
+
+
+def unlocked_cached_property(method: Callable[[Any], Result]) -> "cached_property[Result]":
+    """Before Python 3.12, all instances share one lock for a cached property, and so take turns."""
+    cached = cached_property(method)
+    vars(cached)["lock"] = nullcontext()
+    return cached
 
 
 def count_threads(n_jobs: int | None) -> int:

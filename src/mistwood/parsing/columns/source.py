@@ -5,7 +5,6 @@ Text is dictionary-coded first, so that whatever follows is done once per distin
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress, repeat
 from typing import Any, cast
 
@@ -20,7 +19,7 @@ from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.frames.series import number_text
 from mistwood.parsing.notation.grammar import Dialect
 from mistwood.parsing.notation.parser import SHORT, Notation, parse_notation
-from mistwood.threads import Result, Task, allowed_threads, run_all
+from mistwood.threads import Result, Task, allowed_threads, run_all, unlocked_cached_property
 
 _SAMPLED = 20_000
 _ROWS_WORTH_THREADS = 20_000
@@ -38,12 +37,12 @@ class DictionaryColumn:
     def __len__(self) -> int:
         return len(self.spelt)
 
-    @cached_property
+    @unlocked_cached_property
     def distinct(self) -> list[str]:
         """The spellings as a list."""
         return self.spelt if isinstance(self.spelt, list) else self.spelt.to_list()
 
-    @cached_property
+    @unlocked_cached_property
     def series(self) -> pl.Series:
         """The spellings as a series."""
         return pl.Series(self.spelt, dtype=pl.String)
@@ -139,14 +138,14 @@ class Source:
     def __len__(self) -> int:
         return len(self.series)
 
-    @cached_property
+    @unlocked_cached_property
     def texts(self) -> DictionaryColumn:
         """Every cell as text."""
         if isinstance(self._dtype, pl.Enum) and self._frame and self._frame.enum_keys:
             return self._checked(_code_enum(self._frame.enum_keys[self.series.name], self._dtype))
         return self._checked(code_texts(self.series))
 
-    @cached_property
+    @unlocked_cached_property
     def numbers(self) -> Floats:
         """The cells that are plain numbers, and NaN for the others. Not to be written to."""
         series = self.series
@@ -156,7 +155,7 @@ class Source:
             series = series.cast(pl.String)
         return series.cast(pl.Float64, strict=False).to_numpy()
 
-    @cached_property
+    @unlocked_cached_property
     def non_numeric(self) -> DictionaryColumn:
         """The filled cells that are not plain numbers. A spelling may be listed twice."""
         if not self.is_text and not self.is_temporal:
@@ -173,7 +172,7 @@ class Source:
             return self.texts
         return self._checked(code_texts(self.series, rows))
 
-    @cached_property
+    @unlocked_cached_property
     def notation(self) -> Notation:
         """What `non_numeric` says. Not to be written to."""
         return parse_notation(self.non_numeric.spelt, self.dialect)

@@ -22,7 +22,7 @@ from mistwood.parsing.notation.grammar import (
 from mistwood.threads import spans
 
 SHORT = 500  # up to this many cells, starting a polars query costs more than running it
-_CELLS_AT_ONCE = 50_000  # stay in the processor's cache
+_CELLS_AT_ONCE = 100_000  # stay in the processor's cache
 _TEMPLATE = bytes.maketrans(b"0123456789", b"1" * 10)
 _EXACT_DIGITS = 15  # a whole number of so many is exact as a float
 _NUMERAL = np.dtype(
