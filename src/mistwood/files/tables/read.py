@@ -1,5 +1,6 @@
 """`read_table`: the one door for table files. It picks the reader by the file's content."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -12,7 +13,7 @@ from mistwood.files.tables.arff import read_arff
 from mistwood.files.tables.arff_header import is_arff
 from mistwood.files.tables.delimited.chunks import delimited_pieces
 from mistwood.files.tables.delimited.layout import find_layout
-from mistwood.files.tables.delimited.reader import read_delimited
+from mistwood.files.tables.delimited.reader import is_tidy_file, read_delimited
 from mistwood.files.tables.excel import WORKBOOK_SIGNATURES, read_excel
 from mistwood.files.tables.keel import is_keel, read_keel
 from mistwood.files.tables.parquet.folder import (
@@ -23,6 +24,7 @@ from mistwood.files.tables.parquet.folder import (
 )
 from mistwood.files.tables.parquet.reader import PARQUET_SIGNATURE, parquet_pieces
 from mistwood.files.tables.source import (
+    is_normal,
     named_errors,
     open_source,
     opening,
@@ -38,6 +40,7 @@ PathName = str | os.PathLike[str]
 
 PIECE_BYTES = 2**23
 _OPENING_BYTES = 2**20
+_OPENING_LINES = 1000  # more than the layout is judged by
 
 
 @overload
@@ -155,6 +158,14 @@ def _stream_tables(
         if not is_arff(top):
             layout = find_layout(top, options)
             return delimited_pieces(partial(blocks, size), name, layout, options)
+    if isinstance(stream, io.BufferedReader) and not options.encoding:
+        stream.seek(0)
+        top = stream.read(_OPENING_BYTES) + stream.readline()
+        n_lines = top.count(b"\n") - (options.header_line or 0)
+        is_long = len(top) > _OPENING_BYTES and n_lines > _OPENING_LINES
+        is_long_table = is_long and is_normal(top) and not is_arff(top)
+        if is_long_table and is_tidy_file(stream, layout := find_layout(top, options)):
+            return [read_delimited(stream, name, options, layout)]
     return [_read_text(to_utf8(read_all(stream), options.encoding, name), name, options)]
 
 

@@ -100,6 +100,14 @@ def to_utf8(content: bytes, encoding: str | None, name: str) -> bytes:
     return _as_lines(content)
 
 
+def is_normal(content: bytes) -> bool:
+    """Whether `to_utf8` would leave these lines as they are."""
+    try:
+        return bool(content.isascii() or content.decode()) and _as_lines(content) == content
+    except (UnicodeError, InputError):
+        return False
+
+
 def utf8_blocks(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
     """What `to_utf8` gives for a stream, in whole lines of about `size` characters together."""
     stream.seek(0)

@@ -144,8 +144,11 @@ def _plain_columns(
     if block is None or default != Column("*"):
         return {}
     decimal = "." if has_fractions(block) else ""
-    lowest = np.fmin.reduce(block, axis=0, initial=np.inf).tolist()
-    highest = np.fmax.reduce(block, axis=0, initial=-np.inf).tolist()
+    lowest, highest = map_columns(
+        lambda extreme: extreme[0].reduce(block, axis=0, initial=extreme[1]).tolist(),
+        [(np.fmin, np.inf), (np.fmax, -np.inf)],
+        len(block),
+    )
     found: dict[str, list[Column]] = {}
     for at, (name, low, high) in enumerate(zip(sources.frame.names, lowest, highest, strict=True)):
         if name not in special and name not in declarations.named:

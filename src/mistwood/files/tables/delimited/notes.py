@@ -11,7 +11,7 @@ from mistwood.files.tables.delimited.likeness import has_like, is_plain_number, 
 from mistwood.files.tables.delimited.records import TextRecord, column_cells, records, usual_fill
 from mistwood.files.tables.table_file import LineError
 
-_TAIL_BYTES = 2**18
+TAIL_BYTES = 2**18
 _TAIL_LINES = 100
 _MARK = re.compile(
     r"[*#†‡©]+\s*\w.*\s|[*#†‡©]+\s|(?:data )?(?:sources?|(?:foot)?notes?|key|legend|quelle)\s*:",
@@ -21,10 +21,10 @@ _MARK = re.compile(
 
 def notes_size(text: bytes, layout: Layout) -> int:
     """How many bytes at the end of `text` are notes. It need only be the end of the file."""
-    window = text[-_TAIL_BYTES:]
+    window = text[-TAIL_BYTES:]
     end = window.find(b"\n", len(window.rstrip(b" \n" + layout.separator.encode())))
     lines = window[:end].rsplit(b"\n", _TAIL_LINES)
-    if len(lines) > _TAIL_LINES or len(window) == _TAIL_BYTES:
+    if len(lines) > _TAIL_LINES or len(window) == TAIL_BYTES:
         del lines[0]
     while sum(line.count(b'"') for line in lines) % 2:  # They start inside a quoted cell.
         del lines[0]
@@ -41,7 +41,7 @@ def without_notes(blocks: Iterable[bytes], layout: Layout, name: str | None) -> 
     for block in blocks:
         held.append(block)
         size += len(block)
-        while size - len(held[0]) >= _TAIL_BYTES:
+        while size - len(held[0]) >= TAIL_BYTES:
             size, n_lines = size - len(held[0]), n_lines + held[0].count(b"\n")
             yield held.popleft()
     notes = notes_size(b"".join(held), layout)

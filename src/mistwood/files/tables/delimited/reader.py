@@ -6,13 +6,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from typing import IO
 
 import numpy as np
 import polars as pl
 
 from mistwood.errors import notify
 from mistwood.files.tables.delimited.layout import Layout, find_layout
-from mistwood.files.tables.delimited.notes import without_notes
+from mistwood.files.tables.delimited.notes import TAIL_BYTES, notes_size, without_notes
 from mistwood.files.tables.delimited.records import records
 from mistwood.files.tables.delimited.writer import unguard
 from mistwood.files.tables.numbers import (
@@ -22,10 +23,15 @@ from mistwood.files.tables.numbers import (
     keeps_text,
     with_decimal_points,
 )
+from mistwood.files.tables.source import is_normal, read_all
 from mistwood.files.tables.table_file import LineError, ReadOptions, TableFile, checked_name
 from mistwood.parsing.columns.source import map_columns
 from mistwood.parsing.inference.words import MAX_SPELLINGS
 
+Text = bytes | io.BufferedReader  # UTF-8, or an open file that `is_tidy_file`
+
+_BLOCK_BYTES = 2**18  # stay in the processor's cache
+_LONG = 10_000  # cells, from which it pays to look at the distinct ones first
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _PLAIN_FLOAT = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)?")
 _SURE_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE].*)?")
@@ -33,16 +39,32 @@ _OTHER_HEADER = "If the header is elsewhere or absent, use --header LINE or --he
 
 
 def read_delimited(
-    text: bytes, name: str, options: ReadOptions, layout: Layout | None = None
+    text: Text, name: str, options: ReadOptions, layout: Layout | None = None
 ) -> TableFile:
-    """Read UTF-8 `text`. `name` is what notices call the file."""
-    layout = layout or find_layout(text, options)
+    """`name` is what notices call the file."""
+    layout = layout or find_layout(_content(text), options)
     declared = options.declared(read_heading(layout, name))
-    [text] = without_notes([text], layout, name)
+    if isinstance(text, bytes):
+        [text] = without_notes([text], layout, name)
     table, _ = read_rows(text, layout, declared)
-    if ends_with_totals(table.frame, table.frame.height, column_sums(table.frame)):
+    if ends_with_totals(table.frame, table.frame.height):
         return without_totals(table, name, declared)
     return table
+
+
+def is_tidy_file(file: IO[bytes], layout: Layout) -> bool:
+    """Whether polars can map the file as it is, which spares a copy of it."""
+    file.seek(max(0, file.seek(0, io.SEEK_END) - TAIL_BYTES))
+    tail = file.read()
+    file.seek(0)
+    while block := file.read(_BLOCK_BYTES) + file.readline():
+        if not is_normal(block) or not has_tidy_quotes(block, layout.separator):
+            return False
+    return not notes_size(tail, layout)
+
+
+def _content(text: Text) -> bytes:
+    return text if isinstance(text, bytes) else read_all(text)
 
 
 def read_heading(layout: Layout, name: str) -> list[str]:
@@ -54,7 +76,7 @@ def read_heading(layout: Layout, name: str) -> list[str]:
 
 
 def read_rows(
-    text: bytes,
+    text: Text,
     layout: Layout,
     declared: FileDeclarations,
     proven: Collection[str] = (),
@@ -107,9 +129,11 @@ def _float_positions(layout: Layout) -> set[int]:
 
 
 def _parse(
-    text: bytes, separator: str, names: list[str], floats: set[int], skip: int = 0
+    text: Text, separator: str, names: list[str], floats: set[int], skip: int = 0
 ) -> pl.DataFrame:
     schema = {name: pl.Float64 if at in floats else pl.String for at, name in enumerate(names)}
+    if not isinstance(text, bytes):
+        text.seek(0)
     return pl.read_csv(
         text,
         has_header=False,
@@ -121,11 +145,11 @@ def _parse(
 
 
 def _read_regular(
-    text: bytes, layout: Layout, names: list[str], floats: set[int]
+    text: Text, layout: Layout, names: list[str], floats: set[int]
 ) -> TableFile | None:
     """Read a file that has one full row on each line. Any other file gives None."""
     skip, separator = layout.last_heading_line, layout.separator
-    if separator == " " or not has_tidy_quotes(text, separator):
+    if separator == " " or (isinstance(text, bytes) and not has_tidy_quotes(text, separator)):
         return None
     try:
         frame = _parse(text, separator, names, floats, skip)
@@ -142,8 +166,8 @@ def has_tidy_quotes(text: bytes, separator: str) -> bool:
         return True
     codes, start = np.frombuffer(text, np.uint8), 0
     may_touch = np.isin(np.arange(256), list(f'{separator}\n"'.encode()))
-    while start < len(text):  # in blocks of whole lines, which stay in the processor's cache
-        stop = text.find(b"\n", start + 2**18) + 1 or len(text)
+    while start < len(text):  # in blocks of whole lines
+        stop = text.find(b"\n", start + _BLOCK_BYTES) + 1 or len(text)
         block, start = codes[start:stop], stop
         quotes, ends = np.flatnonzero(block == ord('"')), np.flatnonzero(block == ord("\n"))
         if block[-1] != ord("\n") or (np.searchsorted(quotes, ends) % 2).any():
@@ -153,11 +177,11 @@ def has_tidy_quotes(text: bytes, separator: str) -> bool:
     return True
 
 
-def _has_short_rows(text: bytes, skip: int, separator: str, frame: pl.DataFrame) -> bool:
+def _has_short_rows(text: Text, skip: int, separator: str, frame: pl.DataFrame) -> bool:
     """Whether polars padded any row with nulls, which it does without a word."""
     if not frame.to_series(-1).has_nulls():
         return False
-    body = text.split(b"\n", skip)[-1]
+    body = _content(text).split(b"\n", skip)[-1]
     inside_cells = sum(
         column.str.count_matches(separator, literal=True).sum()
         for column in frame
@@ -166,12 +190,12 @@ def _has_short_rows(text: bytes, skip: int, separator: str, frame: pl.DataFrame)
     return body.count(separator.encode()) - inside_cells != frame.height * (frame.width - 1)
 
 
-def _read_irregular(text: bytes, layout: Layout, names: list[str]) -> TableFile:
+def _read_irregular(text: Text, layout: Layout, names: list[str]) -> TableFile:
     """Go record by record, to name a ragged row or else to hand polars a regular file."""
     regular, lines, width = io.StringIO(), [], len(names)
     writer = csv.writer(regular, lineterminator="\n")
     named = max(at for at, cell in enumerate(layout.header.cells) if cell.strip()) + 1
-    for line, _, cells in records(text, layout.separator, layout.last_heading_line):
+    for line, _, cells in records(_content(text), layout.separator, layout.last_heading_line):
         if len(cells) < named or "".join(cells[width:]).strip():
             raise LineError(line, _ragged(len(cells), named, layout))
         writer.writerow(cells[:width] + [""] * (width - len(cells)))
@@ -209,6 +233,13 @@ def _without_blanks(table: TableFile, layout: Layout, texts: Collection[str]) ->
 def _trimmed(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
+    is_repetitive = len(column) > _LONG and column.head(_LONG).n_unique() < _LONG / 100
+    if is_repetitive and _trimmed_text(distinct := column.unique()).equals(distinct):
+        return column
+    return _trimmed_text(column)
+
+
+def _trimmed_text(column: pl.Series) -> pl.Series:
     cells = unguard(column.str.strip_chars())
     return cells.replace("", None) if (cells == "").any() else cells
 
@@ -223,13 +254,16 @@ def column_sums(frame: pl.DataFrame) -> dict[str, float]:
     return {column.name: float(column.sum()) for column in frame if column.dtype.is_numeric()}
 
 
-def ends_with_totals(frame: pl.DataFrame, n_rows: int, sums: Mapping[str, float]) -> bool:
+def ends_with_totals(
+    frame: pl.DataFrame, n_rows: int, sums: Mapping[str, float] | None = None
+) -> bool:
     """Whether the last row calls itself a total, and in some column is the sum of the rest.
 
-    `n_rows` and `sums` cover the whole table, which ends with `frame`.
+    `n_rows` and `sums` cover the whole table, which ends with `frame` or by default is it.
     """
     if n_rows < 3 or not any(_TOTAL.fullmatch(str(cell)) for cell in frame.row(-1)):
         return False
+    sums = sums or column_sums(frame)
     ends = ((sums[column.name], column[-1]) for column in frame if column.dtype.is_numeric())
     return any(last and math.isclose(whole - last, last, rel_tol=1e-4) for whole, last in ends)
 
