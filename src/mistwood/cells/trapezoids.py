@@ -34,12 +34,16 @@ def point_estimates(corners: Floats) -> Floats:
     a, b, c, d = np.multiply(corners.T, 0.5, order="C")  # Halved, so that no difference overflows.
     with np.errstate(invalid="ignore", divide="ignore"):
         centre = a + d
-        if ((a < b) | (c < d)).any():
-            rise, fall = (b - a) / (d - a), (c - a) / (d - a)
+        if len(skewed := np.flatnonzero(np.abs((b - a) - (d - c)) > 0)):
+            low, width = a[skewed], d[skewed] - a[skewed]
+            rise, fall = (b[skewed] - low) / width, (c[skewed] - low) / width
             share = (1 + fall + fall**2 - rise**2) / (3 * (1 + fall - rise))
-            centre = np.where(b - a == d - c, centre, 2 * (a + share * (d - a)))
-        centre = np.where(np.isinf(a), c + d, np.where(np.isinf(d), a + b, centre))
-    return np.where(a == d, corners[:, 0], np.where(np.isinf(centre), np.nan, centre))
+            centre[skewed] = 2 * (low + share * width)
+        np.add(a, b, out=centre, where=np.isinf(d))
+        np.add(c, d, out=centre, where=np.isinf(a))
+    centre[np.isinf(centre)] = np.nan
+    np.copyto(centre, corners[:, 0], where=a == d)
+    return centre
 
 
 def compact(values: Floats, rows: Indices, corners: Floats, deviation: Floats) -> ColumnCells:
