@@ -154,10 +154,8 @@ class IncrementalClassifier(TableClassifier):
         known, before = labels.classes, kept.schema
         with using_threads(self._threads()), without_remedies():
             schema, cells = read_extending_schema(X, before, self.columns)
-        whole = (
-            schema,
-            cells,
-        )  # A column's first word adds an input, which the model does not have yet.
+        # A column's first word adds an input, which the model does not have yet.
+        whole_schema, whole_cells = schema, cells
         if n_added := len(schema.inputs) - len(before.inputs):
             schema = replace(schema, inputs=schema.inputs[:-n_added])
             mixtures = select(cells.mixtures, cells.mixtures.column < len(schema.inputs))
@@ -176,9 +174,9 @@ class IncrementalClassifier(TableClassifier):
         batch = Batch(new.take(counted) if len(counted) < len(new) else new, kept, recoded)
         if not len(counted) or not ((due := in_doubt(before, schema, len(kept))) or n_added):
             return batch
-        added = replace(new, schema=whole[0], cells=whole[1]).take(counted)
+        added = replace(new, schema=whole_schema, cells=whole_cells).take(counted)
         rows = (
-            (KeptRows.of(kept.training().under(whole[0])) if n_added else kept)
+            (KeptRows.of(kept.training().under(whole_schema)) if n_added else kept)
             .extended(added)
             .training()
         )

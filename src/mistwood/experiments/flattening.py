@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from mistwood.arrays import Floats, Indices
 from mistwood.cells.table import Cells, Trapezoids
 from mistwood.errors import InputError
+from mistwood.parsing.columns.words import are_words
 from mistwood.parsing.read import learn_cells, read_cells
 
 FORMS = ("midpoints", "bounds")
@@ -55,7 +56,7 @@ class Flatten(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.form not in FORMS:
             raise InputError(f"form must be one of {', '.join(FORMS)}, not {self.form!r}")
         self.schema_, cells = learn_cells(X, self.columns)
-        is_word = np.isnan(cells.values[:, self.schema_.owners]) & ~np.isnan(cells.values)
+        is_word = are_words(cells, self.schema_)
         self.inputs_ = is_word.any(axis=0) | np.array(
             [c.holds != "spellings" for c in self.schema_.inputs]
         )

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mistwood.arrays import Bools, Floats, Indices
+from mistwood.arrays import Floats, Indices
 from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.cells.table import Cells
 from mistwood.errors import CellError, joined_errors, printable, with_remedies
+from mistwood.parsing.columns.words import are_words
 from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.inference.columns_file import columns_toml, declarations_of
 from mistwood.parsing.inference.declarations import by_name
@@ -162,16 +163,12 @@ def _words_by_column(schema: Schema, cells: Cells) -> dict[int, list[str]]:
     found = {}
     for at in range(len(schema.columns), len(schema.inputs)):
         words, owner = schema.inputs[at], int(schema.owners[at])
-        codes = np.unique(cells.values[_is_word(cells, schema, at), at]).astype(int)
+        codes = np.unique(cells.values[are_words(cells, schema, at), at]).astype(int)
         named = words.levels if words.holds == "words" else [words.levels[code] for code in codes]
         found[owner] = [level for level in named if level != A_NUMBER]
         if words.holds == "spellings":
             found[owner].append(f"{len(words.levels)} spellings, each also a level")
     return found
-
-
-def _is_word(cells: Cells, schema: Schema, at: int) -> Bools:
-    return np.isnan(cells.values[:, schema.owners[at]]) & ~np.isnan(cells.values[:, at])
 
 
 def _some(levels: Sequence[str], between: str) -> str:
@@ -217,7 +214,7 @@ def _count_kinds(cells: Cells, schema: Schema) -> dict[str, Indices]:
     counts = {kind: np.bincount(at, minlength=n_inputs) for kind, at in found.items()}
     counts["word"] = np.zeros(n_inputs, np.int64)
     for at in range(len(schema.columns), n_inputs):
-        counts["word"][schema.owners[at]] = np.count_nonzero(_is_word(cells, schema, at))
+        counts["word"][schema.owners[at]] = np.count_nonzero(are_words(cells, schema, at))
     counts["missing"] = np.isnan(cells.values).sum(axis=0) - counts["word"]
     counts["exact"] = len(cells) - np.sum(list(counts.values()), axis=0)
     return counts

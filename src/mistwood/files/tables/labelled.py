@@ -153,12 +153,10 @@ def _has_label(labels: pl.Series, markers: list[Any], is_categorical: bool) -> p
     blank = blank.fill_null(False)
     words = [word for word in text.drop_nulls().unique() if word_form(word) == Form.MISSING]
     no_number = blank | text.is_in(words)
+    if is_categorical:
+        return ~blank
     is_numeric = as_plain_numbers(text.filter(~no_number)).dtype.is_numeric()
-    return (
-        ~no_number
-        if is_numeric and not is_categorical
-        else ~(blank | text.is_in(_NO_LABEL[: None if not is_categorical else 0]))
-    )
+    return ~no_number if is_numeric else ~(blank | text.is_in(_NO_LABEL))
 
 
 def _labelled_rows(table: TableFile, has_label: pl.Series, target: str) -> TableFile:

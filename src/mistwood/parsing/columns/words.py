@@ -7,14 +7,15 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from mistwood.arrays import Bools, Floats, Indices
 from mistwood.cells.labels import LevelShares
-from mistwood.cells.schema import A_NUMBER, DATE_STYLES, Column
-from mistwood.cells.table import ColumnCells
+from mistwood.cells.schema import A_NUMBER, DATE_STYLES, Column, Schema
+from mistwood.cells.table import Cells, ColumnCells
 from mistwood.cells.trapezoids import expand, is_reversed, point_estimates
 from mistwood.errors import CellError, all_at_once
 from mistwood.parsing.columns.levels import UNKNOWN, find_levels, place_mixtures
@@ -122,6 +123,18 @@ def spelling_cells(words: Column, column: Column) -> ColumnCells:
     source = Source(column.name, pl.Series(words.levels, dtype=pl.String))
     source.use_dialect(column)
     return read_numbers(source, column)
+
+
+def word_levels(words: Column, column: Column) -> tuple[str, ...]:
+    """The levels of `words`, without the spellings of numbers."""
+    if words.holds != "spellings":
+        return words.levels
+    return tuple(compress(words.levels, np.isnan(spelling_cells(words, column).values)))
+
+
+def are_words(cells: Cells, schema: Schema, inputs: int | slice = slice(None)) -> Bools:
+    """Which cells of these inputs have a level where their column has no number."""
+    return np.isnan(cells.values[:, schema.owners[inputs]]) & ~np.isnan(cells.values[:, inputs])
 
 
 @lru_cache(maxsize=256)

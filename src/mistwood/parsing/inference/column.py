@@ -198,10 +198,10 @@ def _numeric(source: Source, column: Column, is_few: bool, is_declared: bool) ->
     if not column.unit and any(each.unit == "%" for each in source.notation.spellings):
         column = widen_range(column, plain_numbers(source, column), np.empty(0))
     values, corners, _, is_word = checked_numbers(source, column)
-    if column.unit not in ("", "%", TITRE, *CURRENCIES) and not is_few:
+    if column.unit not in ("", "%", TITRE, *CURRENCIES) and not is_few and not is_declared:
         bare = source.non_numeric.rows_with(named_notation(source, column).has_unit(""))
         source.refuse(
-            np.union1d(np.flatnonzero(np.abs(values) > 0), bare)[: None if not is_declared else 0],
+            np.union1d(np.flatnonzero(np.abs(values) > 0), bare),
             f"has no unit, in a column whose cells are in {column.unit}. Add it.",
             {"type": "numeric"},
         )

@@ -1,14 +1,11 @@
 """A schema as declarations again, and declarations as a TOML file."""
 
 from collections.abc import Mapping
-from itertools import compress
 from typing import Any
-
-import numpy as np
 
 from mistwood.cells.schema import Schema
 from mistwood.errors import with_remedies
-from mistwood.parsing.columns.words import spelling_cells
+from mistwood.parsing.columns.words import word_levels
 from mistwood.parsing.inference.declarations import by_name, declared_keys
 from mistwood.toml import toml_lines
 
@@ -56,9 +53,8 @@ def with_found_words(columns: Mapping[Any, Any] | None, schema: Schema) -> Any:
     for words, owner in zip(schema.inputs, schema.owners, strict=True):
         if words.holds == "values":
             continue
-        column, levels = schema.inputs[owner], words.levels
-        if words.holds == "spellings":
-            levels = tuple(compress(levels, np.isnan(spelling_cells(words, column).values)))
+        column = schema.inputs[owner]
+        levels = word_levels(words, column)
         if with_digits := [level for level in levels if any(map(str.isdigit, level))]:
             found[column.name] = {"words": with_digits}
     return with_remedies(by_name(columns, schema.names), found) if found else columns

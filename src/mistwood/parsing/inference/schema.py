@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.errors import InputError, notify
 from mistwood.parsing.columns.numbers import flags_of
 from mistwood.parsing.columns.source import Source, Sources, map_columns
-from mistwood.parsing.columns.words import spelling_cells
+from mistwood.parsing.columns.words import word_levels
 from mistwood.parsing.inference.column import infer_column, may_be_numeric
 from mistwood.parsing.inference.declarations import Declaration, Declarations, read_declarations
 from mistwood.parsing.inference.identifiers import are_row_numbers
@@ -97,10 +96,8 @@ def report_words(mixed: list[list[Column]]) -> None:
     """One notice for all the words that stand among numbers."""
     listed = []
     for column, words in mixed:
-        named = [level for level in words.levels if level not in (A_NUMBER, *FLAGS)]
-        if words.holds == "spellings":
-            named = list(compress(words.levels, np.isnan(spelling_cells(words, column).values)))
-        if named := [repr(word) for word in named if word not in column.words]:
+        unsaid = (*column.words, *((A_NUMBER, *FLAGS) if words.holds == "words" else ()))
+        if named := [repr(word) for word in word_levels(words, column) if word not in unsaid]:
             more = f" and {len(named) - 8:,} more" if len(named) > 8 else ""
             listed.append(f"{', '.join(named[:8])}{more} in {column.name!r}")
     if listed:

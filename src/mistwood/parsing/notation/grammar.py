@@ -69,6 +69,8 @@ _MULTIPLES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "bn": 1e9, "B": 1e9}  # of
 _ORDINALS = ("st", "nd", "rd", "th")
 _MAX_LENGTH = 200
 
+TO_TEMPLATE = bytes.maketrans(b"0123456789", b"1" * 10)
+
 # Not Unicode's NFKC, which would turn 10² into 102.
 LOOKALIKES = str.maketrans(
     {chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x41)}

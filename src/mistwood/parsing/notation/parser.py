@@ -14,6 +14,7 @@ from mistwood.arrays import Array, Bools, Floats, Indices
 from mistwood.cells.trapezoids import about
 from mistwood.parsing.notation.grammar import (
     LOOKALIKES,
+    TO_TEMPLATE,
     Dialect,
     Form,
     Spelling,
@@ -23,7 +24,6 @@ from mistwood.threads import spans
 
 SHORT = 500  # up to this many cells, starting a polars query costs more than running it
 _CELLS_AT_ONCE = 100_000  # stay in the processor's cache
-_TEMPLATE = bytes.maketrans(b"0123456789", b"1" * 10)
 _EXACT_DIGITS = 15  # a whole number of so many is exact as a float
 _NUMERAL = np.dtype(
     [
@@ -83,7 +83,7 @@ def _split(texts: list[str], dialect: Dialect) -> tuple[list[Spelling], Indices,
     index, codes, numbers = dict[Spelling, int](), [], []
     for text in texts:
         text = text if text.isascii() else text.translate(LOOKALIKES)
-        spelling = read_spelling(text.encode().translate(_TEMPLATE).decode(), dialect)
+        spelling = read_spelling(text.encode().translate(TO_TEMPLATE).decode(), dialect)
         if spelling.is_own or any(numeral.is_grouped for numeral in spelling.numerals):
             spelling = read_spelling(text, dialect)
         codes.append(index.setdefault(spelling, len(index)))
@@ -104,7 +104,7 @@ def _split_long(texts: pl.Series, dialect: Dialect) -> tuple[list[Spelling], Ind
     slots = np.full(2 << size.bit_length(), -1, np.int32)
     n_templates = code_templates(text, starts, codes, first_rows, slots)
     templates = [
-        _read_template(joined[start : joined.index(0, start)].translate(_TEMPLATE), dialect)
+        _read_template(joined[start : joined.index(0, start)].translate(TO_TEMPLATE), dialect)
         for start in starts[first_rows[:n_templates]].tolist()
     ]
     spellings, copied = [spelling for spelling, _ in templates], np.empty_like(text)

@@ -7,9 +7,10 @@ import numpy as np
 
 from mistwood.arrays import Array, Bools, Floats, Indices
 from mistwood.kernels.jit import Number, i64, inline, kernel, u64
+from mistwood.parsing.notation.grammar import TO_TEMPLATE
 
 _ZERO, _POINT, _SPACE = b"0. "
-_TEMPLATE = np.array([ord("1") if byte in b"0123456789" else byte for byte in range(256)], np.uint8)
+_TEMPLATE = np.frombuffer(TO_TEMPLATE, np.uint8)
 _IN_FLOAT = np.isin(np.arange(256), list(b"0123456789+-eEinftyINFTY"))
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 

@@ -61,12 +61,13 @@ def partitions(path: str | os.PathLike[str]) -> list[Partition]:
     others = {match for match in found if match.suffix.lower() in _OTHER_TABLES} - set(files)
     if others:  # The pattern is not one of Parquet files alone.
         return []
-    keys = pl.DataFrame([_keys(file) for file in files], infer_schema_length=None).cast(pl.String)
+    file_keys = [_keys(file) for file in files]
+    keys = pl.DataFrame(file_keys, infer_schema_length=None).cast(pl.String)
     key_types = {column.name: as_plain_numbers(column).dtype for column in keys}
     categories = joined_categories(map(_categories, files))
     parts = [Partition(file.absolute()) for file in files]
-    for part, file in zip(parts, files, strict=True):
-        part.keys, part.key_types, part.categories = _keys(file), key_types, categories
+    for part, own in zip(parts, file_keys, strict=True):
+        part.keys, part.key_types, part.categories = own, key_types, categories
     return parts
 
 
