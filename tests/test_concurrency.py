@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from example_tables import lab_table
 
-from mistwood import FuzzyForestClassifier, InputError, InputNotice
+from mistwood import FuzzyForestClassifier, InputError, InputNotice, inspect, read_table
 from mistwood.estimators.registry import KINDS, estimator_class
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
@@ -78,3 +78,18 @@ def test_a_forked_child_fits_on_long_columns_of_any_kind():
         in_a_fork(lambda: np.testing.assert_array_equal(model.fit(X, y).predict_proba(X), wanted))
         == 0
     )
+
+
+@forks
+def test_a_forked_child_is_refused_what_would_hang(tmp_path):
+    X, _ = lab_table(50)
+    X.write_csv(path := tmp_path / "wells.csv")
+    read_table(path)
+
+    def refused():
+        with pytest.raises(InputError, match="forkserver"):
+            read_table(path)
+        with pytest.raises(InputError, match="forkserver"):
+            inspect(X)
+
+    assert in_a_fork(refused) == 0

@@ -14,6 +14,7 @@ from mistwood.cells.schema import A_NUMBER, Column, Schema
 from mistwood.cells.table import Cells
 from mistwood.errors import CellError, joined_errors, printable, with_remedies
 from mistwood.parsing.columns.words import are_words
+from mistwood.parsing.frames.forks import refuse_after_fork
 from mistwood.parsing.frames.frame import Frame
 from mistwood.parsing.inference.columns_file import columns_toml, declarations_of
 from mistwood.parsing.inference.declarations import by_name
@@ -114,6 +115,7 @@ def inspect(X: Any, columns: Mapping[Any, Any] | None = None) -> Inspection:
     >>> inspect([["<0.05"], ["0.3"], ["1-2"], [None]]).columns[0].counts
     {'exact': 1, 'missing': 1, 'interval': 1, 'limit': 1}
     """
+    refuse_after_fork()
     columns, problems, schema, cells = _read_regardless(X, columns)
     counts = _count_kinds(cells, schema)
     accounts = {name: _unused(name, schema) for name in schema.names}

@@ -35,6 +35,7 @@ from mistwood.files.tables.source import (
     utf8_blocks,
 )
 from mistwood.files.tables.table_file import ReadOptions, TableFile
+from mistwood.parsing.frames.forks import refuse_after_fork
 
 PathName = str | os.PathLike[str]
 
@@ -129,6 +130,7 @@ def _tables(
     path: PathName, name: str, options: ReadOptions, size: int | None
 ) -> Iterator[TableFile]:
     """The whole table, or with a `size` its pieces, if the format can be read in pieces."""
+    refuse_after_fork()
     if parts := partitions(path):
         pieces = partition_pieces(parts, options, size)
         yield from pieces if size else [joined_pieces(pieces)]
